@@ -1,0 +1,1 @@
+"""Bytes to frames and back. All shapes read and write through here."""

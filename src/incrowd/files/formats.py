@@ -1,0 +1,26 @@
+"""The type of a file follows its extension."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from incrowd.errors import SettingsError
+
+
+class Format(NamedTuple):
+    separator: str | None  # None for Parquet.
+    gzipped: bool
+
+
+_SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+
+
+def format_of(path: Path) -> Format:
+    name = path.name.lower()
+    if name.endswith((".parquet", ".pq")):
+        return Format(None, False)
+    for extension, separator in _SEPARATORS.items():
+        if name.removesuffix(".gz").endswith(extension):
+            return Format(separator, name.endswith(".gz"))
+    raise SettingsError(
+        f"{path}: the extension names no known file type. Use .csv, .tsv, either of them with .gz, or .parquet."
+    )

@@ -1,0 +1,56 @@
+"""Columns as numbers. A column that could be read in two ways is an error, never a guess."""
+
+import polars as pl
+
+from incrowd.errors import InputError
+from incrowd.files.source import Source
+
+MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "?", "-")
+
+_SPACES = " \u00a0\u202f'\u2019"  # Thousands marks that can mean nothing else.
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+_COULD_BE_THOUSANDS = r"^[-+]?([1-9]\d{0,2}\.\d{3}|\d+)$"
+
+
+def numbers(source: Source, name: str, way_out: str) -> pl.Series:
+    """A column as finite floats, with null where a value is missing."""
+    column = source.frame[name]
+    if column.dtype == pl.String:
+        values = _parsed(source, column, way_out)
+    elif column.dtype.is_numeric() or column.dtype == pl.Null:
+        values = column.cast(pl.Float64)
+    else:
+        raise InputError(f"{source.name}, column {name!r}: it holds {column.dtype.base_type()}, not numbers. {way_out}")
+    source.refuse(values.is_infinite(), name, "the value is infinite", "Correct it, or remove the row.")
+    return values.fill_nan(None)
+
+
+def _parsed(source: Source, column: pl.Series, way_out: str) -> pl.Series:
+    decimal = source.options.get("decimal")
+    plain = column.cast(pl.Float64, strict=False)
+    # Where commas separate the fields, a point is a decimal point. Elsewhere 1.234 may well be a thousand and more.
+    trusts_points = decimal == "point" or (decimal is None and source.options.get("separator") in (",", None))
+    if plain.null_count() == column.null_count() and (
+        trusts_points or (decimal is None and not column.str.contains(_COULD_BE_THOUSANDS).all())
+    ):
+        return plain
+    text = column.str.strip_chars().str.replace("\u2212", "-", literal=True)
+    text = text.set(text.str.to_lowercase().is_in(MISSING_MARKS).fill_null(False), None)
+    readings = [_read_with(text, *_MARKS[style]) for style in ([decimal] if decimal else _MARKS)]
+    best = min(readings, key=pl.Series.null_count)
+    source.refuse(best.is_null() & text.is_not_null(), column.name, "the value is text, not a number", way_out)
+    if len(readings) > 1 and readings[0].null_count() == readings[1].null_count():
+        if trusts_points and not text.str.contains(",", literal=True).any():
+            return readings[0]
+        cause = "its mark may stand for thousands or for decimals"
+        source.refuse(readings[0] != readings[1], column.name, cause, "Give --decimal point or --decimal comma.")
+    return best
+
+
+def _read_with(text: pl.Series, decimal: str, thousands: str) -> pl.Series:
+    """Null where a value is not written in this style."""
+    marks = f"[{thousands}{_SPACES}]"
+    grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?$")
+    bare = text.str.replace_all(marks, "").zip_with(grouped, text)
+    bare = bare.set(bare.str.contains(thousands, literal=True).fill_null(False), None)
+    return bare.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)

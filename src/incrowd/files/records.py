@@ -1,0 +1,88 @@
+"""Where the records of delimited text begin and end, and how many fields each has.
+
+Polars pads a short row in silence, knows no line numbers and quotes cells in its errors. So the structure is
+checked here first, and Polars only gets text that it cannot misread.
+"""
+
+import csv
+import io
+from collections import Counter
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from incrowd.arrays import Integers
+from incrowd.errors import InputError
+
+_SEPARATORS = ("\t", ";", "|", ",")  # On a tie the earlier wins: commas are the likeliest to be part of a value.
+_QUOTE, _NEWLINE, _RETURN = b'"\n\r'
+
+
+class Records(NamedTuple):
+    content: bytes  # Quoted by the rules of RFC 4180, and ending in a line break.
+    ends: Integers  # The position of the line break that ends each record.
+    fields: Integers  # 0 for a blank line.
+    lines: Integers
+
+
+def detect_separator(content: bytes, usual: str) -> str:
+    """The separator that gives the first rows the same number of fields, and if possible the header too."""
+    sample = content[: 1 << 17].decode(errors="ignore")
+
+    def fit(separator: str) -> tuple[bool, float, bool]:
+        counts = [len(row) for row in islice(csv.reader(io.StringIO(sample, None), delimiter=separator), 200) if row]
+        fields, rows = Counter(counts or [1]).most_common(1)[0]
+        in_header = bool(counts) and counts[0] > 1
+        return in_header and counts[0] == fields, rows / len(counts) if fields > 1 else 0.0, in_header
+
+    fits = {separator: fit(separator) for separator in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    return best if any(fits[best]) else usual
+
+
+def find_records(content: bytes, separator: str, name: str) -> Records:
+    if not content.endswith(b"\n"):
+        content += b"\n"
+    codes = np.frombuffer(content, np.uint8)
+    quotes = np.flatnonzero(codes == _QUOTE)
+    if not _is_regular(codes, quotes, ord(separator)):
+        return find_records(_rewritten(content, separator, name), separator, name)
+    breaks = np.flatnonzero(codes == _NEWLINE)
+    ends = _unquoted(breaks, quotes)
+    fields = np.diff(np.searchsorted(_unquoted(np.flatnonzero(codes == ord(separator)), quotes), ends), prepend=0) + 1
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    fields[ends - starts == (codes[ends - 1] == _RETURN)] = 0
+    return Records(content, ends, fields, np.searchsorted(breaks, starts) + 1)
+
+
+def _unquoted(positions: Integers, quotes: Integers) -> Integers:
+    return positions[np.searchsorted(quotes, positions) % 2 == 0] if len(quotes) else positions
+
+
+def _is_regular(codes: NDArray[np.uint8], quotes: Integers, separator: int) -> bool:
+    """Whether quotes only ever enclose whole fields, and no line ends in a lone carriage return."""
+    return bool(
+        len(quotes) % 2 == 0
+        and np.isin(codes[quotes[::2] - 1], [separator, _NEWLINE, _QUOTE]).all()
+        and np.isin(codes[quotes[1::2] + 1], [separator, _NEWLINE, _RETURN, _QUOTE]).all()
+        and (codes[_unquoted(np.flatnonzero(codes == _RETURN), quotes) + 1] == _NEWLINE).all()
+    )
+
+
+def _rewritten(content: bytes, separator: str, name: str) -> bytes:
+    """The slow way for irregular text, such as an inch mark in a field that has no quotes."""
+    reader = csv.reader(io.StringIO(content.decode(), newline=""), delimiter=separator, strict=True)
+    regular, line = io.StringIO(), 1
+    writer = csv.writer(regular, delimiter=separator)
+    try:
+        for row in reader:
+            writer.writerow(row)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {line}: a quoted field is not closed where it should be. "
+            "Close it, and double any quotation mark inside it."
+        ) from None
+    return regular.getvalue().encode()

@@ -1,0 +1,77 @@
+"""Data that has been read, with what is needed to point at a place in it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self, TypedDict
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Integers
+from incrowd.errors import InputError, SettingsError
+from incrowd.files.frames import Flavour
+from incrowd.settings import Names, did_you_mean, listed
+
+
+class ReadOptions(TypedDict, total=False):
+    """What to say about a text file when detection cannot tell. None means detect."""
+
+    separator: str | None
+    encoding: str | None
+    header: bool | None
+    decimal: str | None
+
+
+@dataclass(frozen=True)
+class Source:
+    frame: pl.DataFrame  # From a text file, every column is text and an empty cell is null.
+    name: str
+    options: ReadOptions  # As given or detected.
+    positions: Integers  # Each row's line in a text file, or else its number from 1.
+    path: Path | None = None
+    flavour: Flavour = field(default_factory=Flavour)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path.resolve(),) if self.path else ()
+
+    def filter(self, keep: pl.Series) -> Self:
+        return replace(self, frame=self.frame.filter(keep), positions=self.positions[np.asarray(keep)])
+
+    def refuse(self, bad: pl.Series, column: str, cause: str, way_out: str) -> None:
+        """Raise an error for the first of the rows marked bad, if there is one."""
+        rows = bad.arg_true()
+        if len(rows):
+            unit = "line" if self.options.get("separator") else "row"
+            others = f" (as in {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+            raise InputError(
+                f"{self.name}, {unit} {self.positions[rows[0]]}, column {column!r}: {cause}{others}. {way_out}"
+            )
+
+    def find(self, name: str) -> str | None:
+        """A column by its exact name, or else the only one that differs just in letter case or padding."""
+        if name in self.frame.columns:
+            return name
+        alike = [column for column in self.frame.columns if _folded(column) == _folded(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str, flag: str) -> str:
+        found = self.find(str(name))
+        if found is None:
+            hint = did_you_mean(name, self.frame.columns) or f" It has {listed(self.frame.columns, 12)}."
+            raise SettingsError(f"{flag}: {self.name} has no column {name!r}.{hint}")
+        return found
+
+    def columns(self, names: Names | None, flag: str) -> list[str]:
+        """The named columns, in the file's order. A name may also be a list with commas."""
+        found: set[str] = set()
+        for name in map(str, [] if names is None else [names] if isinstance(names, str) else names):
+            parts = [name] if self.find(name) else name.split(",")
+            found.update(self.column(part, flag) for part in parts)
+        return [column for column in self.frame.columns if column in found]
+
+
+def _folded(name: str) -> str:
+    # The apostrophe is the one that keeps a written name from being run as a formula.
+    return name.removeprefix("'").strip().casefold()

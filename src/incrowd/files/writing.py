@@ -1,0 +1,50 @@
+"""Frames to files. The same frame always gives the same bytes."""
+
+import gzip
+from pathlib import Path
+
+import polars as pl
+
+from incrowd.errors import SettingsError
+from incrowd.files.formats import format_of
+
+_FORMULA = r"^\s*[=@+-]\s*\S|^[\t\r]"
+_SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$"
+
+
+def write_frame(frame: pl.DataFrame, path: Path) -> None:
+    separator, gzipped = format_of(path)
+    with path.open("wb") as file:
+        if separator is None:
+            # One chunk, and a fixed size of row groups, or the layout would follow the number of threads.
+            frame.rechunk().write_parquet(file, row_group_size=1 << 18)
+        elif gzipped:
+            file.write(gzip.compress(_plain(frame).write_csv(separator=separator).encode(), compresslevel=6, mtime=0))
+        else:
+            _plain(frame).write_csv(file, separator=separator)
+
+
+def with_formulas_escaped(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    """Put an apostrophe before text that a spreadsheet would run, and count the cells changed."""
+    names, count = _escaped(pl.Series(frame.columns))
+    columns = []
+    for name, column in zip(names, frame, strict=True):
+        if column.dtype == pl.String:
+            column, changed = _escaped(column)
+            count += changed
+        columns.append(column.alias(name))
+    return pl.DataFrame(columns), count
+
+
+def _escaped(text: pl.Series) -> tuple[pl.Series, int]:
+    runs = (text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)).fill_null(False)
+    return (("'" + text).zip_with(runs, text), int(runs.sum())) if runs.any() else (text, 0)
+
+
+def _plain(frame: pl.DataFrame) -> pl.DataFrame:
+    for name, dtype in frame.schema.items():
+        if dtype == pl.Duration:
+            frame = frame.with_columns(frame[name].dt.to_string("iso"))
+        elif dtype == pl.Binary:
+            raise SettingsError(f"Column {name!r} holds bytes, which CSV cannot. Write Parquet, or leave it out.")
+    return frame

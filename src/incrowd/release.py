@@ -1,0 +1,121 @@
+"""Protected data, and the one way in which it reaches the disk: written aside, read back, verified, renamed."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import polars as pl
+
+from incrowd.errors import GuaranteeError
+from incrowd.files.atomic import check_writable, replacing
+from incrowd.files.formats import format_of
+from incrowd.files.frames import Flavour
+from incrowd.files.reading import sha256_of
+from incrowd.files.writing import with_formulas_escaped, write_frame
+from incrowd.manifest import Guarantee, Manifest, manifest_path
+from incrowd.results import PRIVATE, Result, Section, Verification, counted
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Written(Result):
+    """The files of a release."""
+
+    output: str
+    manifest: str
+    mapping: str | None
+    escaped_cells: int
+
+    def _sections(self) -> list[Section]:
+        lines = [f"{self.output}: the release, read back and verified.", f"{self.manifest}: its manifest, public too."]
+        if self.mapping:
+            lines.append(f"{self.mapping}: PRIVATE. It links the release to the original.")
+        if self.escaped_cells:
+            lines.append(
+                f"{counted(self.escaped_cells, 'cell')} that a spreadsheet would run as a formula got a leading "
+                "apostrophe. --no-escape-formulas turns that off."
+            )
+        return [("Written", lines)]
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Release(Result):
+    """`data` and `guarantee` are for publishing. All other figures are private."""
+
+    _shape: ClassVar[str]
+
+    method: str
+    settings: Mapping[str, Any]
+    guarantee: Guarantee
+    left_out: tuple[str, ...]
+    notes: tuple[str, ...]
+    _frame: pl.DataFrame
+    _mapping: pl.DataFrame
+    _flavour: Flavour
+    _inputs: tuple[Path, ...] = field(default=())
+
+    @property
+    def data(self) -> Any:
+        """A copy of the protected data: a pandas frame if the input was one, and otherwise a Polars frame."""
+        return self._flavour.restore(self._frame)
+
+    @property
+    def mapping(self) -> Any:
+        """The private link, as a frame with the columns `original` and `released`."""
+        return self._flavour.convert(self._mapping)
+
+    def write(self, output: Location, *, mapping: Location | None = None, escape_formulas: bool = True) -> Written:
+        """Write the release and its manifest, and the private mapping if a path is given: all of them or none."""
+        targets = planned_outputs(output, mapping, self._inputs)
+        frame, escaped = self._frame, 0
+        if escape_formulas and format_of(targets[0]).separator:
+            frame, escaped = with_formulas_escaped(frame)
+        with replacing(targets, private=targets[2:]) as (draft, draft_manifest, *draft_mapping):
+            write_frame(frame, draft)
+            manifest = Manifest(self._shape, self.method, self.settings, self.guarantee, sha256_of(draft))
+            draft_manifest.write_bytes(manifest.to_json())
+            require(self._verify(draft))
+            for path in draft_mapping:
+                write_frame(self._mapping, path)
+        return Written(str(targets[0]), str(targets[1]), str(targets[2]) if draft_mapping else None, escaped)
+
+    @abstractmethod
+    def _verify(self, path: Path) -> Verification:
+        """Check a written file against the manifest beside it, as its recipient would."""
+
+    @abstractmethod
+    def _findings(self) -> list[Section]:
+        """The shape's own part of the summary: risk and loss."""
+
+    def _sections(self) -> list[Section]:
+        left_out = f"Columns without a role: {', '.join(self.left_out)}." if self.left_out else "No column."
+        return [
+            ("Guarantee", [self.guarantee.statement]),
+            *self._findings(),
+            ("Left out", [left_out]),
+            ("Not covered", [f"- {exclusion}" for exclusion in self.guarantee.exclusions]),
+            ("Notes", [*self.notes, PRIVATE]),
+        ]
+
+
+def planned_outputs(output: Location, mapping: Location | None, inputs: tuple[Path, ...]) -> list[Path]:
+    """The paths of the release, its manifest and any mapping, checked so that a long job need not fail at its end."""
+    release = Path(output).expanduser()
+    link = [] if mapping is None else [Path(mapping).expanduser()]
+    for path in (release, *link):
+        format_of(path)
+    targets = [release, manifest_path(release), *link]
+    check_writable(targets, inputs)
+    return targets
+
+
+def require(verification: Verification) -> None:
+    if not verification.holds:
+        raise GuaranteeError(
+            f"The release failed its own check, so nothing was published. {' '.join(verification.problems)} "
+            "This is a bug in Incrowd: please report it."
+        )
