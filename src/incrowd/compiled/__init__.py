@@ -1,0 +1,1 @@
+"""What all compiled kernels share: decorators, threads, random numbers and vector arithmetic."""

@@ -1,0 +1,104 @@
+"""Arithmetic on rows of a matrix, four columns at a time.
+
+LLVM leaves loops as short as a table's row scalar, so these are written as vector instructions.
+The order of additions is fixed, which makes results the same on every processor.
+Every matrix must come from `padded`, or have the width of one that did.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from incrowd.arrays import Floats
+
+LANES = 4
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_LANE = ir.IntType(32)
+_MATRIX = types.float64[:, ::1]
+_ROW = types.int64
+
+
+def padded(points: Floats) -> Floats:
+    """A C-ordered copy, with zero columns added up to a multiple of the vector width."""
+    rows, columns = points.shape
+    result = np.zeros((rows, max(1, -(-columns // LANES)) * LANES))
+    result[:, :columns] = points
+    return result
+
+
+def _sum_over_columns(context: Any, builder: Any, rows: list[tuple[Any, Any]], term: Callable[..., Any]) -> Any:
+    """Emit a loop that adds up `term` of one vector from each of the (matrix, row number) pairs."""
+    starts = []
+    for value, row in rows:
+        matrix = context.make_array(_MATRIX)(context, builder, value)
+        width = builder.extract_value(matrix.shape, 1)
+        starts.append(builder.gep(matrix.data, [builder.mul(row, width)]))
+    total = cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, [0.0] * LANES))
+    with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (column, _):
+        places = [builder.bitcast(builder.gep(start, [column]), _VECTOR.as_pointer()) for start in starts]
+        vectors = [builder.load(place, align=8, typ=_VECTOR) for place in places]
+        builder.store(builder.fadd(builder.load(total), term(*vectors)), total)
+    lanes = [builder.extract_element(builder.load(total), _LANE(lane)) for lane in range(LANES)]
+    return builder.fadd(builder.fadd(lanes[0], lanes[2]), builder.fadd(lanes[1], lanes[3]))
+
+
+def _broadcast(builder: Any, number: Any) -> Any:
+    vector = ir.Constant(_VECTOR, ir.Undefined)
+    for lane in range(LANES):
+        vector = builder.insert_element(vector, number, _LANE(lane))
+    return vector
+
+
+def _squared_distance(_: Any, first: Any, first_row: Any, second: Any, second_row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def term(one: Any, other: Any) -> Any:
+            gap = builder.fsub(one, other)
+            return builder.fmul(gap, gap)
+
+        return _sum_over_columns(context, builder, [arguments[:2], arguments[2:]], term)
+
+    return types.float64(_MATRIX, _ROW, _MATRIX, _ROW), emit
+
+
+def _swap_change(_: Any, points: Any, x: Any, y: Any, centres: Any, x_group: Any, y_group: Any, shrinkage: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        points, x, y, centres, x_group, y_group, shrinkage = arguments
+        factors = _broadcast(builder, shrinkage)
+
+        def term(point: Any, other_point: Any, centre: Any, other_centre: Any) -> Any:
+            gap, centre_gap = builder.fsub(point, other_point), builder.fsub(centre, other_centre)
+            return builder.fmul(gap, builder.fsub(builder.fadd(centre_gap, centre_gap), builder.fmul(factors, gap)))
+
+        rows = [(points, x), (points, y), (centres, x_group), (centres, y_group)]
+        return _sum_over_columns(context, builder, rows, term)
+
+    return types.float64(_MATRIX, _ROW, _ROW, _MATRIX, _ROW, _ROW, types.float64), emit
+
+
+def _box_distance(_: Any, points: Any, row: Any, lows: Any, highs: Any, box: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        points, row, lows, highs, box = arguments
+
+        def term(point: Any, low: Any, high: Any) -> Any:
+            nearest = builder.select(builder.fcmp_ordered(">", point, low), point, low)
+            nearest = builder.select(builder.fcmp_ordered("<", nearest, high), nearest, high)
+            gap = builder.fsub(point, nearest)
+            return builder.fmul(gap, gap)
+
+        return _sum_over_columns(context, builder, [(points, row), (lows, box), (highs, box)], term)
+
+    return types.float64(_MATRIX, _ROW, _MATRIX, _MATRIX, _ROW), emit
+
+
+# |first[i] - second[j]|^2
+squared_distance: Callable[[Floats, int, Floats, int], float] = intrinsic(_squared_distance)
+# The change in SSE when x of group A and y of group B trade places:
+# 2 (x - y).(centre A - centre B) - shrinkage |x - y|^2, where shrinkage is 1/|A| + 1/|B|.
+swap_change: Callable[[Floats, int, int, Floats, int, int, float], float] = intrinsic(_swap_change)
+# The squared distance from points[row] to the nearest point of the box from lows[box] to highs[box].
+box_distance: Callable[[Floats, int, Floats, Floats, int], float] = intrinsic(_box_distance)

@@ -1,0 +1,1 @@
+"""`search`, the default method: annealing over local optima, block by block."""

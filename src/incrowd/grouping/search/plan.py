@@ -1,0 +1,42 @@
+"""How much the search does. Effort is counted in work, never in seconds, so that results repeat."""
+
+from typing import NamedTuple
+
+
+class _Effort(NamedTuple):
+    chains: int  # Independent searches, whose best parts are combined. A large table gets only one.
+    base_work: float  # What even a small table gets, in each chain.
+    work_per_record: int
+    fewest_rounds: int
+    most_rounds: int
+    largest_block: int
+
+
+_EFFORTS = {
+    "fast": _Effort(1, 5e6, 100, 3, 4, 1024),
+    "normal": _Effort(1, 1.4e8, 400, 6, 20, 3072),
+    "best": _Effort(4, 8e8, 8000, 24, 120, 6144),
+}
+_BASE_ROWS = 800  # A smaller table gets only its share of the base work.
+_ONE_CHAIN_FROM = 20_000
+_SMALLEST_BLOCK = 1100
+_BLOCKS_WANTED = 8  # So that the cores share a table of middle size.
+_GROUPS_PER_BLOCK = 24
+_ROUND_WORK_PER_RECORD = 1000  # More rounds than this allows would go into finding neighbours.
+_NARROW = 16
+
+
+class Plan(NamedTuple):
+    chains: int
+    rounds: int
+    blocks: int
+    work_per_round: float
+
+
+def make_plan(rows: int, columns: int, k: int, effort: str) -> Plan:
+    level = _EFFORTS[effort]
+    work = level.base_work * min(1.0, rows / _BASE_ROWS) + level.work_per_record * rows
+    work /= max(1.0, columns / _NARROW) ** 0.5
+    rounds = min(max(int(work / rows / _ROUND_WORK_PER_RECORD), level.fewest_rounds), level.most_rounds)
+    block = max(min(max(rows // _BLOCKS_WANTED, _SMALLEST_BLOCK), level.largest_block), _GROUPS_PER_BLOCK * k)
+    return Plan(level.chains if rows < _ONE_CHAIN_FROM else 1, rounds, -(-rows // block), work / rounds)

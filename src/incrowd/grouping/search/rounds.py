@@ -1,0 +1,132 @@
+"""The search as a whole: a quick start, then rounds in which each block of groups is annealed on its own.
+
+Blocks share nothing and carry their own random numbers, so the result does not depend on the number of threads.
+"""
+
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from incrowd import progress
+from incrowd.arrays import Floats, Integers
+from incrowd.compiled.chance import new_dice
+from incrowd.compiled.threads import in_parallel, new_meter
+from incrowd.grouping.cloud import Cloud
+from incrowd.grouping.fixed_size import by_centroid
+from incrowd.grouping.partition import by_group, equal_rows, group_means, renumbered, squared_errors
+from incrowd.grouping.pool import new_pool
+from incrowd.grouping.runs import one_column_optimum
+from incrowd.grouping.search.blocks import cut_into_blocks
+from incrowd.grouping.search.crossover import best_of_both
+from incrowd.grouping.search.groups import new_groups
+from incrowd.grouping.search.kicks import anneal
+from incrowd.grouping.search.neighbours import find_neighbours
+from incrowd.grouping.search.plan import Plan, make_plan
+from incrowd.grouping.search.trial import new_trial
+
+_START_BLOCK = 1100
+_START_GROUPS = 4
+_HOTTEST = 0.15
+_HOT_WORK_PER_RECORD = 4000  # With less work in a round, heat does harm that there is no time to mend.
+_NEIGHBOURS = 16
+_VISITS_PER_RECORD = 8
+_RESERVE = 2  # In groups' worth of copies.
+
+
+class _Block(NamedTuple):
+    labels: Integers  # Of the whole table. Each block writes to its own records only.
+    records: Integers
+    first_label: int
+    weights: Floats  # The work that each of the block's records is due.
+    generator: np.random.Generator
+
+
+def search(cloud: Cloud, k: int, effort: str) -> Integers:
+    if cloud.columns <= 1:
+        return one_column_optimum(cloud.points[:, 0], k)
+    labels = _group_surplus_copies(cloud.points, k)
+    rest = np.flatnonzero(labels < 0)
+    labels[rest] = labels.max() + 1 + _search_all(cloud.points[rest], k, effort, cloud.generator())
+    return renumbered(labels)
+
+
+def _group_surplus_copies(points: Floats, k: int) -> Integers:
+    """Group the copies of a frequent row at no loss, and label the rest -1.
+
+    Each row keeps enough copies back to lend some to its neighbours. More would only crowd their lists.
+    """
+    order, repeats = equal_rows(points)
+    starts = np.flatnonzero(~repeats)
+    copies = np.diff(starts, append=len(order))
+    start = np.repeat(starts, copies)
+    group = (np.arange(len(order)) - start) // k
+    labels = np.empty(len(order), np.int64)
+    labels[order] = np.where(group < np.repeat(copies // k - _RESERVE, copies), start + group, -1)
+    return labels
+
+
+def _search_all(points: Floats, k: int, effort: str, generator: np.random.Generator) -> Integers:
+    if len(points) < 2 * k:
+        return np.zeros(len(points), np.int64)
+    plan = make_plan(len(points), points.shape[1], k, effort)
+    hottest = _HOTTEST * min(1.0, plan.work_per_round / len(points) / _HOT_WORK_PER_RECORD)
+    with progress.task("Searching for the best groups", plan.rounds + 1) as show:
+        chains = [_start(points, k, generator) for _ in range(plan.chains)]
+        for number, temperature in enumerate(np.linspace(hottest, 0, plan.rounds)):
+            show(number + 1)
+            blocks = [block for labels in chains for block in _deal(points, labels, plan, number, generator)]
+            in_parallel(partial(_anneal_block, points, k, temperature), blocks)
+            chains = [renumbered(labels) for labels in chains]
+    return reduce(partial(best_of_both, points), chains)
+
+
+def _start(points: Floats, k: int, generator: np.random.Generator) -> Integers:
+    """The centroid method inside small blocks."""
+    count = -(-len(points) // max(_START_BLOCK, _START_GROUPS * k))
+    order, bounds = by_group(cut_into_blocks(points, count, generator, unit=k))
+    labels = np.empty(len(points), np.int64)
+
+    def group_block(block: int) -> None:
+        pool = new_pool(bounds[block + 1] - bounds[block], points.shape[1])
+        by_centroid(pool, points, order, bounds[block : block + 2], k, labels, new_meter())
+
+    in_parallel(group_block, range(count))
+    return renumbered(labels)
+
+
+def _deal(points: Floats, labels: Integers, plan: Plan, number: int, generator: np.random.Generator) -> list[_Block]:
+    """Share out the groups and the work of one round. Costly groups get more, as they have more to gain."""
+    costs = np.bincount(labels, squared_errors(points, labels)) / np.bincount(labels)
+    weights = np.sqrt(costs)[labels]
+    if not weights.any():
+        return []
+    weights *= plan.work_per_round / weights.sum()
+    centres = group_means(points, labels)
+    if plan.blocks > 1 and number % 2 == 0:
+        # Outliers lie on all sides, where no compact block would hold them together. So block 0 is theirs.
+        ordinary = np.argsort(-costs, kind="stable")[len(costs) // plan.blocks :]
+        homes = np.zeros(len(costs), np.int64)
+        homes[ordinary] = 1 + cut_into_blocks(centres[ordinary], plan.blocks - 1, generator)
+    else:
+        homes = cut_into_blocks(centres, plan.blocks, generator)
+    order, bounds = by_group(homes[labels])
+    return [
+        _Block(labels, records, first, weights[records], child)
+        for records, first, child in zip(
+            np.split(order, bounds[1:-1]), bounds[:-1], generator.spawn(plan.blocks), strict=True
+        )
+    ]
+
+
+def _anneal_block(points: Floats, k: int, temperature: float, block: _Block) -> None:
+    labels = np.unique(block.labels[block.records], return_inverse=True)[1]
+    work = block.weights.sum()
+    if work >= 1 and labels.any():
+        groups = new_groups(points.take(block.records, axis=0), labels, k)
+        neighbours = find_neighbours(groups.points, k, _NEIGHBOURS, block.generator)
+        shares = block.weights * (_VISITS_PER_RECORD * len(labels) / work) + block.generator.random(len(labels))
+        visits = np.repeat(np.arange(len(labels)), shares.astype(np.int64))
+        anneal(groups, neighbours, new_trial(groups), visits, int(work), temperature, new_dice(block.generator))
+        labels = groups.labels
+    block.labels[block.records] = block.first_label + labels
