@@ -1,0 +1,3 @@
+from incrowd.cli import main
+
+main()

@@ -1,0 +1,95 @@
+"""The `incrowd` command, and how it ends: with a status, one clear message, and never a traceback."""
+
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from incrowd import __version__, progress
+from incrowd.cli import demo, table
+from incrowd.cli.terminal import Terminal, say
+from incrowd.errors import IncrowdError
+
+_INTERNAL_ERROR = 70
+
+app = typer.Typer(
+    help="Measure re-identification risk, protect personal data, and verify the written file.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(table.app, name="table")
+app.command()(demo.demo)
+
+
+class _Stopped(BaseException):
+    """Not KeyboardInterrupt, which Typer and Polars would each handle in their own way."""
+
+    def __init__(self, signal_number: int) -> None:
+        self.status = 128 + signal_number
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"incrowd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _raise_stopped)
+    sys.unraisablehook = _stop_if_swallowed
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        with progress.listening(Terminal()):
+            app(prog_name="incrowd")
+    except _Stopped as stop:
+        _leave(stop.status)
+    except KeyboardInterrupt:
+        _leave(128 + signal.SIGINT)
+    except IncrowdError as error:
+        say(f"Error: {error}")
+        sys.exit(error.exit_status)
+    except MemoryError:
+        say("Error: there is not enough memory for this job. Use a smaller file or a larger machine.")
+        sys.exit(IncrowdError.exit_status)
+    except SystemExit:
+        raise
+    except BaseException as error:  # A panic in Polars is no Exception.
+        # Another library's message may quote a cell, so only the place is shown.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        say(f"Internal error: {type(error).__name__} in {place.filename}, line {place.lineno}. Please report it.")
+        sys.exit(_INTERNAL_ERROR)
+
+
+def _raise_stopped(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # A second Ctrl-C must not break off the clean-up.
+    raise _Stopped(number)
+
+
+def _stop_if_swallowed(unraisable: Any) -> None:
+    """An exception cannot leave a callback from compiled code, as when numba is compiling."""
+    if isinstance(unraisable.exc_value, _Stopped):
+        _leave(unraisable.exc_value.status)
+    sys.__unraisablehook__(unraisable)
+
+
+def _leave(status: int) -> NoReturn:
+    say("Stopped. No partial output was left.")
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)  # A normal exit would wait for kernels that are still running.
