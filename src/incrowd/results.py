@@ -4,12 +4,35 @@ import math
 import shutil
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 PRIVATE = "This summary is private: it was measured on the original data. Do not publish it."
+
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+class Frozen(Mapping[Key, Value]):
+    """A read-only mapping that, unlike MappingProxyType, can be pickled."""
+
+    def __init__(self, entries: Mapping[Key, Value]) -> None:
+        self._entries = dict(entries)
+
+    def __getitem__(self, key: Key) -> Value:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return repr(self._entries)
 
 
 class Grid(NamedTuple):

@@ -31,6 +31,9 @@ def read(data: Data, options: ReadOptions) -> Source:
         source = Source(frame, "the frame", options, np.arange(1, frame.height + 1), flavour=flavour)
     if source.frame.is_empty():
         raise InputError(f"{source.name} has no rows of data. Check that it is the right one.")
+    for name in source.frame.columns:
+        if name.startswith("^") and name.endswith("$"):
+            raise InputError(f"{source.name}: Polars would take the column name {name!r} for a pattern. Rename it.")
     return source
 
 

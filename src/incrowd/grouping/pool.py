@@ -98,7 +98,10 @@ def farthest_from_centroid(pool: Pool) -> int:
 
 @subroutine
 def most_distant_pair(pool: Pool) -> tuple[int, int]:
-    """Exact, but scans only from records whose bounds allow a longer pair than the longest seen."""
+    """Exact, but scans only from records whose bounds allow a longer pair than the longest seen.
+
+    The end that is farther from the centroid comes first.
+    """
     one = farthest_from_centroid(pool)
     radius = np.sqrt(squared_distance(pool.points, one, pool.probes, CENTROID))
     other = farthest_from(pool, pool.points, one)
@@ -116,6 +119,9 @@ def most_distant_pair(pool: Pool) -> tuple[int, int]:
         pool.reach[place] = squared_distance(pool.points, place, pool.points, partner)
         if pool.reach[place] > longest:
             one, other, longest = place, partner, pool.reach[place]
+    one_out = squared_distance(pool.points, one, pool.probes, CENTROID)
+    if one_out < squared_distance(pool.points, other, pool.probes, CENTROID):
+        one, other = other, one
     if one == other:  # All free records are equal.
         other = (one + 1) % pool.free[0]
     return one, other

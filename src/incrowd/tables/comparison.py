@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Unpack
 
 import numpy as np
@@ -14,7 +13,7 @@ from incrowd.files.mapping import WRONG_MAPPING, read_mapping
 from incrowd.files.reading import Data, read, read_release
 from incrowd.files.source import ReadOptions, Source
 from incrowd.manifest import manifest_beside
-from incrowd.results import PRIVATE, Grid, Result, Section, counted, percent
+from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
 from incrowd.settings import Names, listed
 from incrowd.tables.exposure import measure_risk
 from incrowd.tables.linkage import linkage_rate
@@ -119,7 +118,7 @@ def compare(
     figures = np.column_stack([losses, shifts, variance_changes]).tolist()
     return TableComparison(
         loss=scale.overall(losses),
-        columns=MappingProxyType({name: ColumnChange(*row) for name, row in zip(names, figures, strict=True)}),
+        columns=Frozen({name: ColumnChange(*row) for name, row in zip(names, figures, strict=True)}),
         mean_correlation_change=float(changes.mean()) if len(changes) else None,
         largest_correlation_change=float(changes.max()) if len(changes) else None,
         smallest_class=measure_risk(second.frame, released_names).smallest_class,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Unpack
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions
-from incrowd.results import PRIVATE, Grid, Result, Section, percent
+from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, percent
 from incrowd.settings import Names, listed
 from incrowd.tables.roles import assign_roles
 
@@ -75,6 +74,6 @@ def measure_risk(frame: pl.DataFrame, quasi: Sequence[str], notes: tuple[str, ..
         unique_share=class_sizes.get(1, 0) / frame.height,
         highest_risk=1 / smallest,
         average_risk=classes / frame.height,
-        class_sizes=MappingProxyType(class_sizes),
+        class_sizes=Frozen(class_sizes),
         notes=notes,
     )

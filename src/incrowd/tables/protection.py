@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 from typing import ClassVar, Unpack
 
 import numpy as np
@@ -15,7 +14,7 @@ from incrowd.files.source import ReadOptions
 from incrowd.grouping.methods import METHODS
 from incrowd.manifest import Guarantee
 from incrowd.release import Release, require
-from incrowd.results import Grid, Section, Verification, counted, percent
+from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
 from incrowd.settings import Names, effort_for, listed, one_of, whole_number
 from incrowd.tables.exposure import TableRisk, measure_risk
 from incrowd.tables.model import Scale, column_losses, group_centres, quasi_values
@@ -91,7 +90,7 @@ def protect(
     numbers[order] = np.arange(1, rows + 1)
     return TableRelease(
         method=method,
-        settings=MappingProxyType(
+        settings=Frozen(
             {"k": k, "quasi": tuple(roles.quasi), "keep": tuple(roles.keep)} | ({"effort": effort} if effort else {})
         ),
         guarantee=_guarantee(k, roles),

@@ -1,0 +1,81 @@
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from commands import COMMAND, attempt, run
+
+
+@pytest.fixture(scope="module")
+def large_csv(tmp_path_factory):
+    path = tmp_path_factory.mktemp("large") / "large.csv"
+    pl.DataFrame(np.random.default_rng(0).standard_normal((30_000, 4)).round(3)).write_csv(path)
+    return path
+
+
+def test_the_demo_runs_twice_and_overwrites_nothing_else(tmp_path):
+    assert run("demo", tmp_path) == run("demo", tmp_path)
+    assert run("table", "verify", tmp_path / "example-patients-safe.csv", "--json")["smallest_class"] >= 5
+    (tmp_path / "example-patients.csv").write_text("mine")
+    assert attempt("demo", tmp_path).returncode == 2
+    assert (tmp_path / "example-patients.csv").read_text() == "mine"
+
+
+def test_json_and_exit_statuses(tmp_path, people_csv):
+    out, link = tmp_path / "out.csv", tmp_path / "link.csv"
+    assert run("table", "risk", people_csv, "--json")["unique_share"] == 1
+    summary = run("table", "protect", people_csv, "-o", out, "-k", 3, "--mapping", link, "--json")
+    assert run("table", "compare", people_csv, out, "--mapping", link, "--json")["loss"] == pytest.approx(
+        summary["loss"]
+    )
+    assert attempt("table", "verify", out).returncode == 0
+    assert attempt("table", "verify", people_csv, "-k", 3).returncode == 1
+
+
+@pytest.mark.parametrize("options", [("-k", 1), ("-k", "x"), ("-k", 3, "--quasi", "agee"), ("-k", 3, "--nope"), ()])
+def test_bad_usage_gives_status_2_and_no_output(tmp_path, people_csv, options):
+    done = attempt("table", "protect", people_csv, "-o", tmp_path / "out.csv", *options)
+    assert (done.returncode, done.stdout, done.stderr.count("Error")) == (2, "", 1)
+    assert list(tmp_path.iterdir()) == [people_csv]
+
+
+@pytest.mark.parametrize(("method", "extension"), [("search", "parquet"), ("mst-centroid", "csv.gz")])
+def test_the_bytes_do_not_depend_on_the_number_of_threads(tmp_path, large_csv, method, extension):
+    outputs = {threads: tmp_path / f"{threads}.{extension}" for threads in "15"}
+    for threads, out in outputs.items():
+        counts = dict.fromkeys(("NUMBA_NUM_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), threads)
+        run("table", "protect", large_csv, "-o", out, "-k", 3, "--method", method, **counts)
+    assert outputs["1"].read_bytes() == outputs["5"].read_bytes()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_long_work_shows_a_bar_and_stops_cleanly(tmp_path, large_csv, stop):
+    out = tmp_path / "out.csv"
+    out.write_text("earlier")
+    screen, terminal = pty.openpty()
+    words = [*COMMAND, "table", "protect", large_csv, "-o", out, "-k", "3", "--effort", "best"]
+    with subprocess.Popen(words, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Searching" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(stop)
+        while b"Stopped" not in shown:
+            shown += os.read(screen, 4096)
+    os.close(screen)
+    assert process.returncode == 128 + stop
+    assert b"Traceback" not in shown
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_help_loads_no_heavy_library():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True, check=True
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numba", "numpy", "polars", "scipy"}

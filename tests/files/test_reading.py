@@ -1,0 +1,126 @@
+import csv
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import incrowd
+from incrowd.files.numbers import numbers
+from incrowd.files.reading import read
+
+CLEAN = "town,code,pay\nKöln,007,1.5\nBonn,010,\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def read_content(content, name="in.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read(tmp_path / name, options)
+
+    return read_content
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.replace(",", separator) for separator in ",;\t|"),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\r\r\n", ",\n")),
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        CLEAN.rstrip(),
+        "\n" + CLEAN + ",,\n  \n",
+        "sep=;\r\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("town,code", '"town", code ').replace("010,", '"010",""'),
+        gzip.compress(CLEAN.encode()),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(load, content):
+    expected = {"town": ["Köln", "Bonn"], "code": ["007", "010"], "pay": ["1.5", None]}
+    assert load(content).frame.to_dict(as_series=False) == expected
+
+
+@given(
+    st.lists(st.tuples(*[st.text('a1 ,;"\n\r\té#', min_size=1, max_size=5)] * 3), min_size=1), st.sampled_from(",;\t")
+)
+def test_cells_come_back_as_the_csv_module_wrote_them(load, rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("a", "b", "c"), *rows])
+    assert load(text.getvalue()).frame.rows() == rows
+
+
+def test_inch_marks_do_not_swallow_rows(load):
+    assert load('n,item\n1,5" disk\n2,3" disk\n').frame["item"].to_list() == ['5" disk', '3" disk']
+
+
+def test_a_gap_in_a_single_column_is_a_missing_value(load):
+    assert load("age\n1\n\n2\n\n").frame["age"].to_list() == ["1", None, "2"]
+
+
+def test_a_path_is_never_a_pattern(load):
+    assert load(CLEAN, "in[1]*.csv").frame.height == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n,,\n", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a,b,c\n1,2,3\nSECRET,2\n", "line 3: 2 fields, but line 1 has 3"),
+        ('a,b\n"x\ny",2\n1,2,SECRET\n', "line 4: 3 fields"),
+        ("A title\na;b\n1;SECRET\n", "remove any title"),
+        ("A title,,\na,b,c\n1,2,SECRET\n", "column 2 has no name"),
+        ('a,b\n1,2\n"SECRET,2\n3,4\n', "line 3: a quoted field"),
+        ("SECRET,b,SECRET\n1,2,3\n", "columns 1 and 3 have the same name"),
+        ("SECRET,34\nBob,51\n", "--no-header"),
+        (b"a,b\nSECRET,\x81\n", "line 2: this is not text"),
+        (b"PK\x03\x04" + b"\0" * 3 + b"SECRET" * 9, "not text"),
+        (gzip.compress(CLEAN.encode())[:-9], "truncated"),
+    ],
+)
+def test_a_bad_file_gets_a_clear_error_that_quotes_no_cell(load, content, message):
+    with pytest.raises(incrowd.InputError, match=message) as caught:
+        load(content)
+    assert "SECRET" not in str(caught.value).split("in.csv")[1]
+
+
+def test_a_doubtful_header_is_settled_by_its_flag(load):
+    assert load("who,2019\nBob,51\n", header=True).frame.columns == ["who", "2019"]
+    assert load("Ann,34\nBob,51\n", header=False).frame["column_2"].to_list() == ["34", "51"]
+
+
+@pytest.mark.parametrize(("name", "message"), [("in.parquet", "not Parquet"), ("in.doc", "no known file type")])
+def test_other_files(load, name, message):
+    with pytest.raises(incrowd.IncrowdError, match=message):
+        load(CLEAN, name)
+
+
+def column_of(load, cells, **options):
+    source = load("id;x\n" + "".join(f"a;{cell}\n" for cell in cells), **options)
+    return numbers(source, "x", "").to_list()
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["1,5", "-2"], {}, [1.5, -2]),
+        (["1.234,5", "1.000"], {}, [1234.5, 1000]),
+        (["1,234.5", "1,000"], {}, [1234.5, 1000]),
+        (["1 234,5", " 7 ", "N/A"], {}, [1234.5, 7, None]),
+        (["0.125", "1.234"], {}, [0.125, 1.234]),
+        (["1.234", "5"], {"decimal": "comma"}, [1234, 5]),
+        (["1.234", "5"], {"decimal": "point"}, [1.234, 5]),
+    ],
+)
+def test_numbers_in_local_spellings(load, cells, options, expected):
+    assert column_of(load, cells, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["1.234", "5"], "--decimal"), (["1,234", "5"], "--decimal"), (["1.5", "2,5"], "text"), (["1.2.2020"], "text")],
+)
+def test_doubtful_numbers_are_never_guessed(load, cells, message):
+    with pytest.raises(incrowd.InputError, match=message):
+        column_of(load, cells)

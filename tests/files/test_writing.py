@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+from oracles import read_rows
+
+import incrowd
+from incrowd import tables
+from incrowd.files.atomic import replacing
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_rename_restores_the_earlier_files(tmp_path, monkeypatch, failure):
+    targets, rename = [tmp_path / name for name in "abc"], Path.replace
+    targets[0].write_text("earlier")
+
+    def fail_on_the_last(draft, target):
+        if target == targets[-1]:
+            raise failure
+        return rename(draft, target)
+
+    def write_all():
+        with replacing(targets) as drafts:
+            for draft in drafts:
+                draft.write_text("new")
+
+    monkeypatch.setattr(Path, "replace", fail_on_the_last)
+    with pytest.raises((incrowd.OutputError, KeyboardInterrupt)):
+        write_all()
+    assert contents(tmp_path) == {"a": b"earlier"}
+
+
+@pytest.mark.parametrize(
+    ("output", "mapping", "message"),
+    [
+        ("people.csv", None, "never overwritten"),
+        ("alias.csv", None, "never overwritten"),
+        ("out.csv", "people.csv", "never overwritten"),
+        ("out.csv", "./OUT.csv", "two outputs"),
+        ("missing/out.csv", None, "cannot be written"),
+        ("out.csv", "missing/link.csv", "cannot be written"),
+        ("people.csv/out.csv", None, "cannot be written"),
+    ],
+)
+def test_bad_targets_change_nothing(tmp_path, people_csv, output, mapping, message):
+    (tmp_path / "alias.csv").symlink_to(people_csv)
+    before = contents(tmp_path)
+    with pytest.raises(incrowd.OutputError, match=message):
+        tables.protect(people_csv, k=3, method="mdav").write(tmp_path / output, mapping=mapping and tmp_path / mapping)
+    assert contents(tmp_path) == before
+
+
+def test_only_its_owner_can_read_the_mapping(tmp_path, people):
+    (tmp_path / "link.csv").touch(0o644)
+    tables.protect(people, k=3).write(tmp_path / "out.csv", mapping=tmp_path / "link.csv")
+    assert (tmp_path / "link.csv").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(("escape", "mark"), [(True, "'"), (False, "")])
+def test_formulas_stay_text(tmp_path, escape, mark):
+    formulas, harmless = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "\t=1"], ["-", "-2.5", "+49", "a=b"]
+    frame = pl.DataFrame({"x": range(9), "note": formulas + harmless})
+    written = tables.protect(frame, k=3, keep="note").write(tmp_path / "out.csv", escape_formulas=escape)
+    assert {row["note"] for row in read_rows(tmp_path / "out.csv")} == {*(mark + cell for cell in formulas), *harmless}
+    assert written.escaped_cells == len(formulas) * escape
