@@ -11,6 +11,7 @@ from incrowd.grouping.search.groups import new_groups
 from incrowd.grouping.search.kicks import anneal
 from incrowd.grouping.search.neighbours import find_neighbours
 from incrowd.grouping.search.plan import make_plan
+from incrowd.grouping.search.recombination import recombined
 from incrowd.grouping.search.trial import new_trial
 
 HARD_TABLES = {
@@ -52,6 +53,21 @@ def test_crossover_takes_the_better_half_of_each():
     points = padded(np.array([[0.0], [1], [10], [11], [100], [101], [110], [111]]))
     child = best_of_both(points, np.array([0, 0, 1, 1, 2, 3, 2, 3]), np.array([0, 1, 0, 1, 2, 2, 3, 3]))
     assert oracles.as_sets(child) == oracles.as_sets(np.arange(8) // 2)
+
+
+def test_recombination_finds_an_optimum_that_no_parent_has():
+    generator = np.random.default_rng(0)
+    points = padded(generator.standard_normal((8, 3)))
+    parents = [generator.permutation(8) // 2 for _ in range(30)]
+    optimum = oracles.optimal_sse(points, 2)
+    assert min(oracles.sse(points, parent) for parent in parents) > 1.001 * optimum
+    assert oracles.sse(points, recombined(points, parents[0], parents)) == pytest.approx(optimum)
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_the_best_effort_finds_the_optimum_too(copies):
+    points = np.repeat(np.random.default_rng(0).standard_normal((8 // copies, 3)), copies, axis=0)
+    assert oracles.sse(points, Cloud(points).group(2, effort="best")) == pytest.approx(oracles.optimal_sse(points, 2))
 
 
 @pytest.mark.parametrize("effort", ["fast", "normal", "best"])

@@ -47,6 +47,11 @@ def test_the_manifest_holds_nothing_private(tmp_path, people):
     assert "weight_kg" not in text
 
 
+def test_a_row_of_totals_is_pointed_out(people):
+    assert "total" in tables.protect(pl.concat([people, people.sum()]), k=3).notes[0]
+    assert not tables.protect(people, k=3).notes
+
+
 def test_a_faulty_method_publishes_nothing(monkeypatch, people):
     monkeypatch.setattr(Cloud, "group", lambda cloud, *_: np.arange(len(cloud.points)) // 2)
     with pytest.raises(incrowd.GuaranteeError):

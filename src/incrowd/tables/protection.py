@@ -7,7 +7,7 @@ from typing import ClassVar, Unpack
 import numpy as np
 import polars as pl
 
-from incrowd.arrays import Integers
+from incrowd.arrays import Floats, Integers
 from incrowd.errors import SettingsError
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions
@@ -95,7 +95,7 @@ def protect(
         ),
         guarantee=_guarantee(k, roles),
         left_out=tuple(roles.left_out),
-        notes=source.notes,
+        notes=source.notes + _notes_on_totals(values),
         loss=scale.overall(column_losses(points, scale.scores(centres))),
         risk_before=measure_risk(pl.DataFrame(values, schema=roles.quasi, orient="row"), roles.quasi),
         risk_after=measure_risk(frame, roles.quasi),
@@ -111,6 +111,13 @@ def _release_order(columns: list[pl.Series]) -> Integers:
     """Sorted on everything released, so that a row's place says nothing more than its cells."""
     keys = pl.DataFrame({f"key{number}": column for number, column in enumerate(columns)})
     return keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series().cast(pl.Int64).to_numpy()
+
+
+def _notes_on_totals(values: Floats) -> tuple[str, ...]:
+    small = np.ldexp(values, -len(values).bit_length())  # Scaled, so that the sum cannot overflow.
+    if len(values) > 3 and small[-1].any() and np.allclose(small[-1], small[:-1].sum(axis=0), rtol=1e-3, atol=0):
+        return ("WARNING: the last row is the sum of the others. If it is a total and no person, remove it and rerun.",)
+    return ()
 
 
 def _guarantee(k: int, roles: Roles) -> Guarantee:

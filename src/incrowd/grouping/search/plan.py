@@ -15,10 +15,11 @@ class _Effort(NamedTuple):
 _EFFORTS = {
     "fast": _Effort(1, 5e6, 100, 3, 4, 1024),
     "normal": _Effort(1, 1.4e8, 400, 6, 20, 3072),
-    "best": _Effort(4, 8e8, 8000, 24, 120, 6144),
+    "best": _Effort(4, 5e8, 8000, 24, 120, 6144),
 }
 _BASE_ROWS = 800  # A smaller table gets only its share of the base work.
 _ONE_CHAIN_FROM = 20_000
+_RECOMBINE_UP_TO = 5000
 _SMALLEST_BLOCK = 1100
 _BLOCKS_WANTED = 8  # So that the cores share a table of middle size.
 _GROUPS_PER_BLOCK = 24
@@ -31,6 +32,7 @@ class Plan(NamedTuple):
     rounds: int
     blocks: int
     work_per_round: float
+    recombines: bool
 
 
 def make_plan(rows: int, columns: int, k: int, effort: str) -> Plan:
@@ -39,4 +41,5 @@ def make_plan(rows: int, columns: int, k: int, effort: str) -> Plan:
     work /= max(1.0, columns / _NARROW) ** 0.5
     rounds = min(max(int(work / rows / _ROUND_WORK_PER_RECORD), level.fewest_rounds), level.most_rounds)
     block = max(min(max(rows // _BLOCKS_WANTED, _SMALLEST_BLOCK), level.largest_block), _GROUPS_PER_BLOCK * k)
-    return Plan(level.chains if rows < _ONE_CHAIN_FROM else 1, rounds, -(-rows // block), work / rounds)
+    chains = level.chains if rows < _ONE_CHAIN_FROM else 1
+    return Plan(chains, rounds, -(-rows // block), work / rounds, chains > 1 and rows <= _RECOMBINE_UP_TO)

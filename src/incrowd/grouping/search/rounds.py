@@ -11,7 +11,7 @@ import numpy as np
 from incrowd import progress
 from incrowd.arrays import Floats, Integers
 from incrowd.compiled.chance import new_dice
-from incrowd.compiled.threads import in_parallel, new_meter
+from incrowd.compiled.threads import in_parallel, new_meter, watched
 from incrowd.grouping.cloud import Cloud
 from incrowd.grouping.fixed_size import by_centroid
 from incrowd.grouping.partition import by_group, equal_rows, group_means, renumbered, squared_errors
@@ -71,6 +71,7 @@ def _search_all(points: Floats, k: int, effort: str, generator: np.random.Genera
         return np.zeros(len(points), np.int64)
     plan = make_plan(len(points), points.shape[1], k, effort)
     hottest = _HOTTEST * min(1.0, plan.work_per_round / len(points) / _HOT_WORK_PER_RECORD)
+    met: list[Integers] = []
     with progress.task("Searching for the best groups", plan.rounds + 1) as show:
         chains = [_start(points, k, generator) for _ in range(plan.chains)]
         for number, temperature in enumerate(np.linspace(hottest, 0, plan.rounds)):
@@ -78,7 +79,14 @@ def _search_all(points: Floats, k: int, effort: str, generator: np.random.Genera
             blocks = [block for labels in chains for block in _deal(points, labels, plan, number, generator)]
             in_parallel(partial(_anneal_block, points, k, temperature), blocks)
             chains = [renumbered(labels) for labels in chains]
-    return reduce(partial(best_of_both, points), chains)
+            if plan.recombines and 2 * number >= plan.rounds:
+                met += [labels.copy() for labels in chains]
+    best = reduce(partial(best_of_both, points), chains)
+    if not plan.recombines:
+        return best
+    from incrowd.grouping.search.recombination import recombined  # Only this effort needs the solver.
+
+    return watched("Recombining the groups", 1, lambda _: recombined(points, best, met))
 
 
 def _start(points: Floats, k: int, generator: np.random.Generator) -> Integers:
