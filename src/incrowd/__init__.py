@@ -3,24 +3,14 @@
 The names in `__all__`, here and in each shape's module, are public. Everything else is internal.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from incrowd.errors import GuaranteeError, IncrowdError, InputError, OutputError, SettingsError
+from incrowd.lazy import exported_on_use
 
 if TYPE_CHECKING:
-    from incrowd import tables
+    from incrowd import purchases, tables
 
 __version__ = "0.1.0"
-__all__ = ["GuaranteeError", "IncrowdError", "InputError", "OutputError", "SettingsError", "tables"]
-
-
-def __getattr__(name: str) -> Any:
-    # The shapes load on first use, so that `incrowd --help` needs neither Polars nor numba.
-    if name in __all__:
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__all__ = ["GuaranteeError", "IncrowdError", "InputError", "OutputError", "SettingsError", "purchases", "tables"]
+__getattr__, __dir__ = exported_on_use(__name__, purchases=(), tables=())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from incrowd.errors import InputError
+from incrowd.files.formats import as_path
 
 FORMAT_VERSION = 1
 _SUFFIX = ".incrowd.json"
@@ -60,7 +61,7 @@ def manifest_beside(release: object, shape: str) -> Manifest | None:
     """The manifest of a release, if it is a file that has one."""
     if not isinstance(release, str | os.PathLike):
         return None
-    path = manifest_path(Path(release).expanduser())
+    path = manifest_path(as_path(release))
     try:
         manifest = _parse(json.loads(path.read_bytes()), path)
     except (FileNotFoundError, NotADirectoryError):

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import polars as pl
 
-from incrowd.errors import GuaranteeError
+from incrowd.errors import GuaranteeError, InputError, OutputError
 from incrowd.files.atomic import check_writable, replacing
-from incrowd.files.formats import format_of
+from incrowd.files.formats import as_path, format_of
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import sha256_of
 from incrowd.files.writing import with_formulas_escaped, write_frame
@@ -61,12 +61,12 @@ class Release(Result):
     @property
     def data(self) -> Any:
         """A copy of the protected data: a pandas frame if the input was one, and otherwise a Polars frame."""
-        return self._flavour.restore(self._frame)
+        return self._flavour.convert(self._frame)
 
     @property
     def mapping(self) -> Any:
         """The private link, as a frame with the columns `original` and `released`."""
-        return self._flavour.convert(self._mapping)
+        return Flavour(self._flavour.is_pandas).convert(self._mapping)
 
     def write(self, output: Location, *, mapping: Location | None = None, escape_formulas: bool = True) -> Written:
         """Write the release and its manifest, and the private mapping if a path is given: all of them or none."""
@@ -78,7 +78,13 @@ class Release(Result):
             write_frame(frame, draft)
             manifest = Manifest(self._shape, self.method, self.settings, self.guarantee, sha256_of(draft))
             draft_manifest.write_bytes(manifest.to_json())
-            require(self._verify(draft))
+            try:
+                require(self._verify(draft))
+            except InputError:
+                raise OutputError(
+                    f"{targets[0]} would not read back as it was written. Write Parquet, or look for NUL characters "
+                    "in cells and for column names that differ only in padding."
+                ) from None
             for path in draft_mapping:
                 write_frame(self._mapping, path)
         return Written(str(targets[0]), str(targets[1]), str(targets[2]) if draft_mapping else None, escaped)
@@ -104,8 +110,8 @@ class Release(Result):
 
 def planned_outputs(output: Location, mapping: Location | None, inputs: tuple[Path, ...]) -> list[Path]:
     """The paths of the release, its manifest and any mapping, checked so that a long job need not fail at its end."""
-    release = Path(output).expanduser()
-    link = [] if mapping is None else [Path(mapping).expanduser()]
+    release = as_path(output)
+    link = [] if mapping is None else [as_path(mapping)]
     for path in (release, *link):
         format_of(path)
     targets = [release, manifest_path(release), *link]

@@ -9,6 +9,8 @@ import polars as pl
 import pytest
 from commands import COMMAND, attempt, run
 
+from incrowd import examples
+
 
 @pytest.fixture(scope="module")
 def large_csv(tmp_path_factory):
@@ -70,6 +72,25 @@ def test_long_work_shows_a_bar_and_stops_cleanly(tmp_path, large_csv, stop):
     assert process.returncode == 128 + stop
     assert b"Traceback" not in shown
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(("column", "status"), [("1\n1\n", 0), ("1\n2\n", 1)])
+def test_a_closed_pipe_does_not_change_the_verdict(tmp_path, column, status):
+    (tmp_path / "in.csv").write_text("x\n" + column)
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [*COMMAND, "table", "verify", tmp_path / "in.csv", "-k", "2"]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (status, b"")
+
+
+def test_purchases_do_not_depend_on_the_number_of_threads(tmp_path):
+    examples.purchases(3000).write_csv(tmp_path / "in.csv")
+    for threads in "15":
+        words = ("purchases", "protect", tmp_path / "in.csv", "-o", tmp_path / f"{threads}.csv", "-k", 3)
+        run(*words, "--effort", "fast", NUMBA_NUM_THREADS=threads, POLARS_MAX_THREADS=threads)
+    assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "5.csv").read_bytes()
 
 
 def test_help_loads_no_heavy_library():

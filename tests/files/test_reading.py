@@ -46,7 +46,7 @@ def test_a_file_reads_the_same_however_it_was_saved(load, content):
 def test_cells_come_back_as_the_csv_module_wrote_them(load, rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("a", "b", "c"), *rows])
-    assert load(text.getvalue()).frame.rows() == rows
+    assert load(text.getvalue(), header=True).frame.rows() == rows
 
 
 def test_inch_marks_do_not_swallow_rows(load):
@@ -55,6 +55,15 @@ def test_inch_marks_do_not_swallow_rows(load):
 
 def test_a_gap_in_a_single_column_is_a_missing_value(load):
     assert load("age\n1\n\n2\n\n").frame["age"].to_list() == ["1", None, "2"]
+
+
+def test_bars_inside_fields_are_no_separator(load):
+    assert load("a,tags|more\n1,x|y\n2,x|y\n").frame.columns == ["a", "tags|more"]
+
+
+def test_decimal_commas_elsewhere_cast_doubt_on_points(load):
+    with pytest.raises(incrowd.InputError, match="--decimal"):
+        numbers(load('a,b\n"1,5",1.200\n"2,5",950\n'), "b", "")
 
 
 def test_a_path_is_never_a_pattern(load):
@@ -74,6 +83,11 @@ def test_a_path_is_never_a_pattern(load):
         ('a,b\n1,2\n"SECRET,2\n3,4\n', "line 3: a quoted field"),
         ("SECRET,b,SECRET\n1,2,3\n", "columns 1 and 3 have the same name"),
         ("SECRET,34\nBob,51\n", "--no-header"),
+        ("97,NA,250000\n30,70,100\n", "--no-header"),
+        ("97,250000\n30,NA\nNA,200\n", "--no-header"),
+        ("SECRET,NA\nBob,30\n", "--no-header"),
+        ("90-99,F\n20-29,M\n", "--no-header"),
+        ("SECRET,flu\nBob,flu\n", "--no-header"),
         (b"a,b\nSECRET,\x81\n", "line 2: this is not text"),
         (b"PK\x03\x04" + b"\0" * 3 + b"SECRET" * 9, "not text"),
         (gzip.compress(CLEAN.encode())[:-9], "truncated"),

@@ -42,9 +42,19 @@ def test_our_release_is_measured_with_or_without_its_mapping(tmp_path, people_cs
     paired = tables.compare(people_csv, out, mapping=link)
     assert paired.loss == pytest.approx(release.loss)
     assert 0 < paired.linkage <= 1 / k + 1e-12
-    for unpaired in (tables.compare(people_csv, out), tables.compare(people_csv, release.data)):
-        assert unpaired.loss == pytest.approx(release.loss)
-        assert unpaired.linkage is None
+    unpaired = tables.compare(people_csv, out)
+    assert (unpaired.loss, unpaired.linkage) == (pytest.approx(release.loss), None)
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_frames_with_kept_columns_are_never_paired_wrongly(people, is_sorted):
+    frame = people.select(pl.lit("a").alias("ward"), (pl.col("age") % 2).alias("flag"), pl.all())
+    frame = frame.sort("age") if is_sorted else frame
+    release = tables.protect(frame, k=3, keep="ward,flag")
+    unpaired = tables.compare(frame, release.data)
+    assert (unpaired.loss, unpaired.linkage) == (pytest.approx(release.loss), None)
+    in_order = tables.compare(frame, release.data[release.mapping["released"] - 1])
+    assert in_order.linkage == tables.compare(frame, release.data, mapping=release.mapping).linkage
 
 
 @pytest.mark.parametrize("released", [[1, 1], [1, 61], [1, None], [0, 1]])
@@ -54,6 +64,6 @@ def test_a_wrong_mapping_is_refused(people, released):
 
 
 def test_rows_that_cannot_be_paired_are_refused(people):
-    for release in (people.head(30), (people + 1).sort(people.columns)):
+    for release in (people.head(30), (people + 1).reverse()):
         with pytest.raises(incrowd.InputError, match="--mapping"):
             tables.compare(people, release)

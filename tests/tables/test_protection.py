@@ -89,6 +89,39 @@ def test_pandas_comes_back_with_its_types_and_without_its_index():
     assert all(data[name].dtype == frame[name].dtype for name in ("big", "day", "text"))
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.cut([1, 2, 3, 4], [0, 2, 4]),
+        pd.period_range("2024-01", periods=4, freq="M"),
+        pd.Series([1, None, 2**60 + 1, 3], dtype=object),
+        pd.date_range("2024-01-01", periods=4).date,
+    ],
+)
+def test_pandas_types_that_polars_lacks_pass_through(tmp_path, column):
+    frame = pd.DataFrame({0: [1, 2, 8, 9], 1: column})
+    release = tables.protect(frame, k=2, quasi=0, keep=1)
+    back = release.data["1"].iloc[release.mapping["released"] - 1]
+    assert (list(back), back.dtype) == (list(frame[1]), frame[1].dtype)
+    release.write(tmp_path / "out.csv")
+    assert [row["1"] for row in read_rows(tmp_path / "out.csv")][-1] == str(back.iloc[2 if column[1] is None else 3])
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum([f"a long diagnosis {row}" for row in range(5)])])
+@pytest.mark.parametrize("convert", [lambda frame: frame, pl.DataFrame.to_pandas])
+def test_released_frames_carry_nothing_of_other_rows(dtype, convert):
+    frame = pl.DataFrame({"age": [50, 20, 51, 21, 99], "text": [f"a long diagnosis {row}" for row in range(5)]})
+    saved = pickle.dumps(tables.protect(convert(frame.cast({"text": dtype}))[:4], k=2, keep="text").data)
+    assert b"diagnosis 4" not in saved
+    assert dtype != pl.String or saved.index(b"diagnosis 1") < saved.index(b"diagnosis 0")
+
+
+def test_row_labels_are_left_out_but_count_in_verify(tmp_path):
+    pd.DataFrame({"age": [1, 1, 9, 9]}).to_csv(tmp_path / "in.csv")
+    assert tables.protect(tmp_path / "in.csv", k=2).left_out == ("row_labels",)
+    assert not tables.verify(tmp_path / "in.csv", k=2)
+
+
 def test_unused_categories_never_reach_a_parquet_file(tmp_path):
     frame = pl.DataFrame({"age": [1, 2], "ward": pl.Series(["a", "a"], dtype=pl.Enum(["a", "secret ward"]))})
     tables.protect(frame.lazy(), k=2, keep="ward").write(tmp_path / "out.parquet")
@@ -106,9 +139,10 @@ def test_a_release_is_frozen_and_shows_text_as_text(people):
     assert pickle.loads(pickle.dumps(release)).to_dict() == release.to_dict()
 
 
-def test_a_name_that_polars_would_misread_is_refused():
+@pytest.mark.parametrize("name", ["^a.*$", ""])
+def test_a_name_that_polars_would_misread_is_refused(name):
     with pytest.raises(incrowd.InputError, match="Rename"):
-        tables.protect(pl.DataFrame({"^a.*$": [1, 2]}), k=2)
+        tables.protect(pl.DataFrame({name: [1, 2]}), k=2)
 
 
 @pytest.mark.parametrize("name", ["*", "len", "a,b", "=cmd", "2019", 'q"uote', "tab\there; too"])

@@ -65,6 +65,10 @@ def test_a_bad_manifest_is_an_error_and_never_a_pass(release, change, message):
         tables.verify(release)
 
 
+def test_a_negative_zero_stands_out():
+    assert not tables.verify(pl.DataFrame({"x": [0.0, 0.0, -0.0]}), k=2)
+
+
 def test_without_a_manifest_k_is_needed(people_csv):
     with pytest.raises(incrowd.SettingsError, match="Give -k"):
         tables.verify(people_csv)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from incrowd import __version__, progress
-from incrowd.cli import demo, table
+from incrowd.cli import demo, purchases, table
 from incrowd.cli.terminal import Terminal, say
 from incrowd.errors import IncrowdError
 
@@ -25,6 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(table.app, name="table")
+app.add_typer(purchases.app, name="purchases")
 app.command()(demo.demo)
 
 

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from incrowd.cli import table
+from incrowd.cli import purchases, table
+from incrowd.cli.terminal import write
 from incrowd.errors import OutputError
 
-_SHAPES = {"table": table.app}
+_SHAPES = {"table": table.app, "purchases": purchases.app}
 
 
 def demo(
@@ -18,13 +19,20 @@ def demo(
     """Make up example data, then measure, protect, verify and compare it."""
     from incrowd import examples
 
-    original, release, link = (folder / f"example-patients{part}.csv" for part in ("", "-safe", "-link"))
-    _save(examples.patients().write_csv(), original)
     quasi = ("--quasi", "age,height_cm,weight_kg,days_in_hospital")
-    _run("table", "risk", original, *quasi)
-    _run("table", "protect", original, "-o", release, "-k", 5, *quasi, "--keep", "outcome", "--mapping", link)
-    _run("table", "verify", release)
-    _run("table", "compare", original, release, "--mapping", link)
+    _tour(
+        "table", folder / "example-patients", examples.patients().write_csv(), quasi, ("-k", "5", "--keep", "outcome")
+    )
+    _tour("purchases", folder / "example-purchases", examples.purchases().write_csv(), (), ("-k", "4"))
+
+
+def _tour(shape: str, stem: Path, text: str, roles: tuple[str, ...], protection: tuple[str, ...]) -> None:
+    original, release, link = (Path(f"{stem}{part}.csv") for part in ("", "-safe", "-link"))
+    _save(text, original)
+    _run(shape, "risk", original, *roles)
+    _run(shape, "protect", original, "-o", release, *roles, *protection, "--mapping", link)
+    _run(shape, "verify", release)
+    _run(shape, "compare", original, release, "--mapping", link)
 
 
 def _save(text: str, path: Path) -> None:
@@ -39,6 +47,6 @@ def _save(text: str, path: Path) -> None:
 
 def _run(shape: str, *arguments: object) -> None:
     words = [str(argument) for argument in arguments]
-    print(f"\n$ incrowd {shape} {shlex.join(words)}\n", flush=True)
+    write(f"\n$ incrowd {shape} {shlex.join(words)}\n")
     if status := _SHAPES[shape](words, standalone_mode=False):
         raise typer.Exit(status)

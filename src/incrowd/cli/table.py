@@ -6,7 +6,7 @@ import typer
 
 import incrowd
 from incrowd.cli import options
-from incrowd.cli.terminal import show
+from incrowd.cli.calls import publish, report
 from incrowd.grouping.methods import METHODS
 
 app = typer.Typer(help="Tables, in which each row is one person.", no_args_is_help=True)
@@ -22,6 +22,7 @@ Keep = Annotated[
 
 @app.command()
 def risk(
+    context: typer.Context,
     file: options.File,
     quasi: Quasi = None,
     as_json: options.Json = False,
@@ -30,11 +31,12 @@ def risk(
     header: options.Header = None,
 ) -> None:
     """How identifiable are the people in this table?"""
-    show(incrowd.tables.risk(file, quasi=quasi, separator=separator, encoding=encoding, header=header), as_json=as_json)
+    report(incrowd.tables.risk, context)
 
 
 @app.command()
 def protect(
+    context: typer.Context,
     file: options.File,
     output: options.Output,
     k: Annotated[int, typer.Option("-k", help="Every row will equal at least k - 1 others.")],
@@ -52,27 +54,12 @@ def protect(
     decimal: options.Decimal = None,
 ) -> None:
     """Write a verified k-anonymous release. Columns with no role are left out."""
-    from incrowd.release import planned_outputs
-
-    planned_outputs(output, mapping, (file,))
-    release = incrowd.tables.protect(
-        file,
-        k=k,
-        quasi=quasi,
-        keep=keep,
-        method=method,
-        effort=effort,
-        seed=seed,
-        separator=separator,
-        encoding=encoding,
-        header=header,
-        decimal=decimal,
-    )
-    show(release, release.write(output, mapping=mapping, escape_formulas=escape_formulas), as_json=as_json)
+    publish(incrowd.tables.protect, context)
 
 
 @app.command()
 def verify(
+    context: typer.Context,
     file: options.File,
     k: Annotated[int | None, typer.Option("-k", help="The k to check.  [default: the manifest's]")] = None,
     quasi: Quasi = None,
@@ -83,19 +70,17 @@ def verify(
     header: options.Header = None,
 ) -> None:
     """Is this file k-anonymous? The exit status is 1 if not."""
-    result = incrowd.tables.verify(
-        file, k=k, quasi=quasi, keep=keep, separator=separator, encoding=encoding, header=header
-    )
-    show(result, as_json=as_json)
+    report(incrowd.tables.verify, context)
 
 
 @app.command()
 def compare(
+    context: typer.Context,
     original: options.Original,
     release: options.Released,
     quasi: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Columns to compare.  [default: the manifest's, or all shared ones]"),
+        typer.Option(metavar="A,B", help="Columns to compare.  [default: the manifest's, or the changed ones]"),
     ] = None,
     mapping: options.MappingIn = None,
     as_json: options.Json = False,
@@ -105,14 +90,4 @@ def compare(
     decimal: options.Decimal = None,
 ) -> None:
     """What was lost, and what does record linkage still achieve?"""
-    result = incrowd.tables.compare(
-        original,
-        release,
-        quasi=quasi,
-        mapping=mapping,
-        separator=separator,
-        encoding=encoding,
-        header=header,
-        decimal=decimal,
-    )
-    show(result, as_json=as_json)
+    report(incrowd.tables.compare, context)

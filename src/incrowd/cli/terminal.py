@@ -1,6 +1,7 @@
 """Results go to standard output. Progress and notices go to standard error."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import typer
 
+from incrowd.errors import OutputError
 from incrowd.progress import ShowDone
 from incrowd.results import Result, Verification, printable
 
@@ -18,11 +20,21 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def write(text: str) -> None:
+    """A reader that leaves early, as `head` does, must not change the exit status."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise OutputError(f"The job is done, but its summary cannot be printed: {error.strerror}.") from None
+
+
 def show(*results: Result, as_json: bool) -> None:
     if as_json:
-        print(json.dumps({key: value for result in results for key, value in result.to_dict().items()}, indent=2))
+        write(json.dumps({key: value for result in results for key, value in result.to_dict().items()}, indent=2))
     else:
-        print(*results, sep="\n\n")
+        write("\n\n".join(map(str, results)))
     if any(isinstance(result, Verification) and not result.holds for result in results):
         raise typer.Exit(1)
 

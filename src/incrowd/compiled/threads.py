@@ -1,5 +1,6 @@
 """Run kernels on every core while the main thread stays free for progress and Ctrl-C."""
 
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
@@ -16,13 +17,21 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _DONE, _STOP = 0, 1
+_WORKER = "incrowd-worker"
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job], title: str | None = None) -> list[Result]:
     """The results in the jobs' order, so that nothing depends on the number of threads."""
-    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+    if threading.current_thread().name.startswith(_WORKER):  # The cores are taken already.
+        return [work(job) for job in jobs]
+    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, _WORKER)
     try:
         futures = [pool.submit(copy_context().run, work, job) for job in jobs]
+        if title:
+            with progress.task(title, len(futures)) as show:
+                for done, future in enumerate(futures):
+                    future.result()
+                    show(done + 1)
         return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

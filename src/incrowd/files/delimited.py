@@ -1,6 +1,5 @@
 """CSV and TSV. Every column is read as text, so that nothing is changed on the way in."""
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,10 @@ import polars as pl
 from incrowd.arrays import Integers
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.decoding import as_utf8, unpacked
+from incrowd.files.header import with_header
 from incrowd.files.records import Records, detect_separator, find_records
 from incrowd.files.source import ReadOptions, Source
 from incrowd.results import counted
-
-_NUMBER = r"^\s*[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?\s*$"
 
 
 def read_delimited(content: bytes, path: Path, usual_separator: str, options: ReadOptions) -> Source:
@@ -33,12 +31,14 @@ def read_delimited(content: bytes, path: Path, usual_separator: str, options: Re
     if not wanted.all():
         notes.append(f"Skipped {counted(int((~wanted).sum()), 'row')} of {name} with only empty cells.")
         cells, lines = cells.filter(wanted), lines[wanted.to_numpy()]
+    if separator != usual_separator and options.get("separator") is None:
+        notes.append(f"{name} was read with {separator!r} between its fields.")
     if encoding == "cp1252" and options.get("encoding") is None:
         notes.append(f"{name} is not UTF-8, and was read as cp1252. If letters look wrong, give --encoding.")
     if options.get("header") is False:
         frame = cells
     else:
-        frame, lines = _named(cells, f"{name}, line {lines[0]}", options.get("header") is None), lines[1:]
+        frame, lines = with_header(cells, f"{name}, line {lines[0]}", bool(options.get("header"))), lines[1:]
     return Source(frame, name, options | {"separator": separator}, lines, path, notes=tuple(notes))
 
 
@@ -74,34 +74,3 @@ def _cells(records: Records, separator: str, name: str) -> tuple[pl.DataFrame, I
     if cells.height != wanted.sum():
         raise InputError(f"{name}: its rows cannot be told apart with certainty. Save it again as CSV.")
     return cells.with_columns(pl.all().replace("", None)) if b'""' in content else cells, lines[wanted]
-
-
-def _named(cells: pl.DataFrame, where: str, doubt: bool) -> pl.DataFrame:
-    """Take the first row as the header."""
-    if doubt and _starts_with_data(cells):
-        # As a header, that row would be released untouched.
-        raise InputError(f"{where} looks like data, not column names. Say which with --header or --no-header.")
-    body, names = cells[1:], {}
-    for number, (column, cell) in enumerate(zip(cells.columns, cells.row(0), strict=True)):
-        if name := (cell or "").strip():
-            names[column] = name
-        elif body[column].is_null().all():
-            continue
-        elif number == 0:  # R and pandas write their row labels so.
-            names[column] = column
-        else:
-            raise InputError(
-                f"{where}: column {number + 1} has no name. Name it, or remove any title above the header."
-            )
-    name, count = Counter(names.values()).most_common(1)[0] if names else ("", 0)
-    if count > 1:
-        numbers = [column.removeprefix("column_") for column in names if names[column] == name]
-        raise InputError(f"{where}: columns {numbers[0]} and {numbers[1]} have the same name. Rename one.")
-    return body.select(list(names)).rename(names)
-
-
-def _starts_with_data(cells: pl.DataFrame) -> bool:
-    """Whether every column of numbers has a number, or a gap, in place of a name."""
-    is_number = cells.head(50).select(pl.all().str.contains(_NUMBER))
-    tops = [column[0] for column in is_number if column[1:].any() and column[1:].all()]
-    return any(tops) and False not in tops

@@ -1,5 +1,6 @@
 """The type of a file follows its extension."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ class Format(NamedTuple):
 
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+
+
+def as_path(location: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(location))  # noqa: PTH111 - Path.expanduser raises for a name such as ~draft.csv.
 
 
 def format_of(path: Path) -> Format:

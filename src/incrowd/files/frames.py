@@ -1,76 +1,85 @@
 """The edge of the Python API: pandas in gives pandas out, and Polars in gives Polars out."""
 
 import sys
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
+from incrowd.arrays import Integers
 from incrowd.errors import InputError
 
 
 @dataclass(frozen=True)
 class Flavour:
-    """What kind of frame the caller holds, and the types of its columns."""
+    """What kind of frame the caller holds. Columns of pandas are kept as they are, as Polars lacks some types."""
 
     is_pandas: bool = False
-    dtypes: Mapping[str, Any] = field(default_factory=dict)
+    columns: Mapping[str, Any] = field(default_factory=dict)
 
-    def passing(self, unchanged: Collection[str]) -> Self:
-        """Only columns that a release leaves unchanged get their own type back."""
-        return replace(self, dtypes={name: dtype for name, dtype in self.dtypes.items() if name in unchanged})
+    def passing(self, names: Iterable[str], rows: Integers) -> "Flavour":
+        """For a release that has these columns unchanged, from these rows."""
+        columns = {name: _pruned(self.columns[name].iloc[rows]) for name in names if self.is_pandas}
+        return Flavour(self.is_pandas, columns)
 
     def convert(self, frame: pl.DataFrame) -> Any:
-        return frame.to_pandas() if self.is_pandas else frame.clone()
-
-    def restore(self, frame: pl.DataFrame) -> Any:
         if not self.is_pandas:
-            return frame.with_columns(frame[name].cast(dtype) for name, dtype in self.dtypes.items())
+            return _rebuilt(frame)
         result = frame.to_pandas()
-        for name, dtype in self.dtypes.items():
-            # By way of Arrow, or whole numbers with gaps would pass through floats.
-            column = frame[name].to_pandas(use_pyarrow_extension_array=True)
-            if dtype.name != "category":
-                result[name] = column.astype(dtype) if dtype.name != "object" else result[name].astype(object)
-            elif dtype.ordered:
-                result[name] = result[name].astype(dtype).cat.remove_unused_categories()
-            else:  # The original list of categories could show who came first, and who was left out.
-                result[name] = result[name].astype("category")
+        for name in (name for name in self.columns if name in frame):
+            result[name] = self.columns[name].copy()
         return result
+
+
+def _pruned(column: Any) -> Any:
+    """The index and the list of categories could show the original order, and who was left out."""
+    column = column.reset_index(drop=True)
+    if column.dtype.name != "category":
+        return column
+    column = column.cat.remove_unused_categories()
+    return column if column.cat.ordered else column.cat.reorder_categories(sorted(column.cat.categories, key=str))
+
+
+def _rebuilt(frame: pl.DataFrame) -> pl.DataFrame:
+    """Gathered text still points into the input's buffers, which pickle and Arrow files would save whole."""
+    texts = [column for column in frame if column.dtype in (pl.String, pl.Binary)]
+    return frame.with_columns(
+        pl.Series(each.name, each.to_arrow(compat_level=pl.CompatLevel.oldest())) for each in texts
+    )
 
 
 def from_frame(data: Any) -> tuple[pl.DataFrame, Flavour]:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
-        return without_dictionaries(data), Flavour(False, dict(data.schema))
+        return without_dictionaries(data), Flavour()
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
-        return _from_pandas(data)
+        names = [str(name) for name in data.columns]
+        if len(set(names)) < len(names):
+            raise InputError("The frame has two columns with the same name. Rename one.")
+        columns = dict(zip(names, (column for _, column in data.items()), strict=True))
+        return pl.DataFrame({name: _from_pandas(column) for name, column in columns.items()}), Flavour(True, columns)
     raise InputError(f"Expected a path, a pandas frame or a Polars frame, not {type(data).__name__}.")
 
 
 def without_dictionaries(frame: pl.DataFrame) -> pl.DataFrame:
     """A dictionary of categories would be written along with the data, in its own order and with unused entries."""
-    return frame.with_columns(
-        frame[name].cast(pl.String) for name, dtype in frame.schema.items() if dtype in (pl.Categorical, pl.Enum)
-    )
+    return frame.with_columns(column.cast(pl.String) for column in frame if column.dtype in (pl.Categorical, pl.Enum))
 
 
-def _from_pandas(data: Any) -> tuple[pl.DataFrame, Flavour]:
-    """The index is dropped: it often names people, and always tells the original order."""
+def _from_pandas(column: Any) -> pl.Series:
+    """Mixed objects, intervals and periods become their text."""
     import pyarrow
 
-    names = [str(name) for name in data.columns]
-    if len(set(names)) < len(names):
-        raise InputError("The frame has two columns with the same name. Rename one.")
-    columns = {}
-    for name, (_, column) in zip(names, data.items(), strict=True):
-        try:
-            values = pyarrow.array(column, from_pandas=True)
-            if pyarrow.types.is_dictionary(values.type):
-                values = values.cast(values.type.value_type)
-            columns[name] = pl.Series(values)
-        except (pyarrow.ArrowException, pl.exceptions.PolarsError, OverflowError, TypeError):  # Mixed Python objects.
-            columns[name] = pl.Series(pyarrow.array(column.astype("string"), from_pandas=True))
-    return pl.DataFrame(columns), Flavour(True, dict(zip(names, data.dtypes, strict=True)))
+    with suppress(pyarrow.ArrowException, pl.exceptions.PolarsError, OverflowError, TypeError, ValueError):
+        values = pyarrow.array(column, from_pandas=True)
+        if pyarrow.types.is_dictionary(values.type):
+            values = values.cast(values.type.value_type)
+        if not isinstance(values.type, pyarrow.BaseExtensionType):
+            return pl.Series(values)
+    try:
+        return pl.Series(pyarrow.array(column.astype(object).astype("string"), from_pandas=True))
+    except UnicodeError:
+        raise InputError(f"Column {column.name!r} holds text that is not valid Unicode. Mend or drop it.") from None

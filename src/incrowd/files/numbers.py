@@ -29,7 +29,8 @@ def _parsed(source: Source, column: pl.Series, way_out: str) -> pl.Series:
     decimal = source.options.get("decimal")
     plain = column.cast(pl.Float64, strict=False)
     # Where commas separate the fields, a point is a decimal point. Elsewhere 1.234 may well be a thousand and more.
-    trusts_points = decimal == "point" or (decimal is None and source.options.get("separator") in (",", None))
+    has_commas = source.options.get("separator") in (",", None)
+    trusts_points = decimal == "point" or (decimal is None and has_commas and not _shows_decimal_commas(source))
     if plain.null_count() == column.null_count() and (
         trusts_points or (decimal is None and not column.str.contains(_COULD_BE_THOUSANDS).all())
     ):
@@ -45,6 +46,11 @@ def _parsed(source: Source, column: pl.Series, way_out: str) -> pl.Series:
         cause = "its mark may stand for thousands or for decimals"
         source.refuse(readings[0] != readings[1], column.name, cause, "Give --decimal point or --decimal comma.")
     return best
+
+
+def _shows_decimal_commas(source: Source) -> bool:
+    texts = (column for column in source.frame.head(200) if column.dtype == pl.String)
+    return any(column.str.contains(r"^\s*-?[\d.]+,\d{1,2}\s*$").any() for column in texts)
 
 
 def _read_with(text: pl.Series, decimal: str, thousands: str) -> pl.Series:

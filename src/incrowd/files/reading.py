@@ -11,7 +11,7 @@ import polars as pl
 
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.delimited import read_delimited
-from incrowd.files.formats import format_of
+from incrowd.files.formats import as_path, format_of
 from incrowd.files.frames import from_frame, without_dictionaries
 from incrowd.files.source import ReadOptions, Source
 from incrowd.settings import did_you_mean, one_of
@@ -25,15 +25,15 @@ _ONLY_FOR_TEXT = ("separator", "encoding", "header")
 def read(data: Data, options: ReadOptions) -> Source:
     _check_options(options, is_text_file(data))
     if isinstance(data, str | os.PathLike):
-        source = _read_file(Path(data).expanduser(), options)
+        source = _read_file(as_path(data), options)
     else:
         frame, flavour = from_frame(data)
         source = Source(frame, "the frame", options, np.arange(1, frame.height + 1), flavour=flavour)
     if source.frame.is_empty():
         raise InputError(f"{source.name} has no rows of data. Check that it is the right one.")
     for name in source.frame.columns:
-        if name.startswith("^") and name.endswith("$"):
-            raise InputError(f"{source.name}: Polars would take the column name {name!r} for a pattern. Rename it.")
+        if not name.strip() or (name.startswith("^") and name.endswith("$")):  # Polars takes that for a pattern.
+            raise InputError(f"{source.name}: a column cannot be named {name!r}. Rename it.")
     return source
 
 
@@ -49,7 +49,7 @@ def read_for_verifying(data: Data, options: ReadOptions, sha256: str | None) -> 
     """A release, and the problem if it does not have the digest that its manifest gives."""
     if sha256 is None:
         return read(data, options), []
-    is_intact = sha256_of(Path(data).expanduser()) == sha256
+    is_intact = sha256_of(as_path(data)) == sha256
     if is_intact and all(value is None for value in options.values()):
         return read_release(data, {}, is_ours=True), []
     changed = "The file is not the one that its manifest describes: their SHA-256 digests differ."

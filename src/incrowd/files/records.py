@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from incrowd.arrays import Integers
 from incrowd.errors import InputError
 
-_SEPARATORS = ("\t", ";", "|", ",")  # On a tie the earlier wins: commas are the likeliest to be part of a value.
+_SEPARATORS = ("\t", ";", ",", "|")  # On a tie the earlier wins: the later are likelier to be part of a value.
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 

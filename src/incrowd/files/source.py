@@ -1,16 +1,18 @@
 """Data that has been read, with what is needed to point at a place in it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self, TypedDict
 
-import numpy as np
 import polars as pl
 
 from incrowd.arrays import Integers
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.frames import Flavour
-from incrowd.settings import Names, did_you_mean, listed
+from incrowd.settings import Names, did_you_mean
+
+ROW_LABELS = "row_labels"  # R and pandas write them as a first column with no name.
 
 
 class ReadOptions(TypedDict, total=False):
@@ -36,8 +38,8 @@ class Source:
     def paths(self) -> tuple[Path, ...]:
         return (self.path.resolve(),) if self.path else ()
 
-    def filter(self, keep: pl.Series) -> Self:
-        return replace(self, frame=self.frame.filter(keep), positions=self.positions[np.asarray(keep)])
+    def take(self, rows: Integers) -> Self:
+        return replace(self, frame=self.frame[rows], positions=self.positions[rows])
 
     def refuse(self, bad: pl.Series, column: str, cause: str, way_out: str) -> None:
         """Raise an error for the first of the rows marked bad, if there is one."""
@@ -49,6 +51,11 @@ class Source:
                 f"{self.name}, {unit} {self.positions[rows[0]]}, column {column!r}: {cause}{others}. {way_out}"
             )
 
+    def require_plain(self, name: str) -> None:
+        dtype = self.frame.schema[name]
+        if dtype.is_nested() or dtype.is_object():
+            raise InputError(f"{self.name}, column {name!r}: it holds lists or objects. Flatten it, or leave it out.")
+
     def find(self, name: str) -> str | None:
         """A column by its exact name, or else the only one that differs just in letter case or padding."""
         if name in self.frame.columns:
@@ -59,14 +66,15 @@ class Source:
     def column(self, name: str, flag: str) -> str:
         found = self.find(str(name))
         if found is None:
-            hint = did_you_mean(name, self.frame.columns) or f" It has {listed(self.frame.columns, 12)}."
+            hint = did_you_mean(name, self.frame.columns) or " Check its header."
             raise SettingsError(f"{flag}: {self.name} has no column {name!r}.{hint}")
         return found
 
     def columns(self, names: Names | None, flag: str) -> list[str]:
         """The named columns, in the file's order. A name may also be a list with commas."""
         found: set[str] = set()
-        for name in map(str, [] if names is None else [names] if isinstance(names, str) else names):
+        is_one = isinstance(names, str) or not isinstance(names, Iterable)
+        for name in map(str, [] if names is None else [names] if is_one else names):
             parts = [name] if self.find(name) else name.split(",")
             found.update(self.column(part, flag) for part in parts)
         return [column for column in self.frame.columns if column in found]

@@ -36,6 +36,10 @@ def with_formulas_escaped(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     return pl.DataFrame(columns), count
 
 
+def unescaped(text: pl.Series) -> pl.Series:
+    return text.str.replace(r"^'(\s*[=@+-]|[\t\r])", "${1}")
+
+
 def _escaped(text: pl.Series) -> tuple[pl.Series, int]:
     runs = (text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)).fill_null(False)
     return (("'" + text).zip_with(runs, text), int(runs.sum())) if runs.any() else (text, 0)
@@ -45,6 +49,9 @@ def _plain(frame: pl.DataFrame) -> pl.DataFrame:
     for name, dtype in frame.schema.items():
         if dtype == pl.Duration:
             frame = frame.with_columns(frame[name].dt.to_string("iso"))
+        elif isinstance(dtype, pl.Datetime) and (frame[name].dt.nanosecond() == 0).all():
+            zone = "%:z" if dtype.time_zone else ""
+            frame = frame.with_columns(frame[name].dt.to_string(f"%Y-%m-%dT%H:%M:%S{zone}"))
         elif dtype == pl.Binary:
             raise SettingsError(f"Column {name!r} holds bytes, which CSV cannot. Write Parquet, or leave it out.")
     return frame

@@ -12,6 +12,7 @@ from incrowd.errors import InputError, SettingsError
 from incrowd.files.mapping import WRONG_MAPPING, read_mapping
 from incrowd.files.reading import Data, read, read_release
 from incrowd.files.source import ReadOptions, Source
+from incrowd.files.writing import unescaped
 from incrowd.manifest import manifest_beside
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
 from incrowd.settings import Names, listed
@@ -19,7 +20,7 @@ from incrowd.tables.exposure import measure_risk
 from incrowd.tables.linkage import linkage_rate
 from incrowd.tables.model import Scale, column_losses, quasi_values
 
-_SAME_MEAN = 1e-6
+_SAME = 1e-6
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,13 @@ def compare(
 ) -> TableComparison:
     """Measure a release, ours or another tool's, against its original.
 
-    `quasi` defaults to what the manifest says, or else to all columns that the two share. `mapping` pairs their
+    `quasi` defaults to what the manifest says, or else to the shared columns that were changed. `mapping` pairs their
     rows. Without it, another tool's rows are taken to be in the original order.
     """
     manifest = manifest_beside(release, "table")
     first, second = read(original, reading), read_release(release, reading, is_ours=manifest is not None)
     if quasi is None:
-        shared = [name for name in first.frame.columns if second.find(name)]
-        quasi = manifest.setting("quasi", list) if manifest else shared
+        quasi = manifest.setting("quasi", list) if manifest else _changed_columns(first, second)
     names = first.columns(quasi, "--quasi")
     if not names:
         raise SettingsError(f"{first.name} and {second.name} have no column to compare. Check the files and --quasi.")
@@ -100,16 +100,10 @@ def compare(
     linkage, targets = None, 0
     if mapping is None and len(before) != len(after):
         raise InputError(f"{first.name} and {second.name} differ in their number of rows. Pair them with --mapping.")
-    if mapping is None and (manifest is not None or (_is_sorted(after) and not _is_sorted(before))):
-        if np.abs(shifts).max() > _SAME_MEAN:
-            raise InputError(
-                f"{second.name} is sorted, and its means are not those of {first.name}. "
-                "Check that the two belong together, and give --mapping."
-            )
+    smallest_class = measure_risk(second.frame, released_names).smallest_class
+    if mapping is None and not _is_in_order(before, after, smallest_class, is_ours=manifest is not None):
         losses = np.maximum(-variance_changes, 0.0)
-        notes.append(
-            "The release is sorted, so its loss was worked out from the variances. That is exact for group means."
-        )
+        notes.append("The rows are in another order, so the loss comes from the variances: exact for group means.")
     else:
         originals, released = _pairs(mapping, first, second, notes)
         losses = column_losses(before[originals], after[released])
@@ -121,7 +115,7 @@ def compare(
         columns=Frozen({name: ColumnChange(*row) for name, row in zip(names, figures, strict=True)}),
         mean_correlation_change=float(changes.mean()) if len(changes) else None,
         largest_correlation_change=float(changes.max()) if len(changes) else None,
-        smallest_class=measure_risk(second.frame, released_names).smallest_class,
+        smallest_class=smallest_class,
         linkage=linkage,
         linkage_targets=targets,
         notes=tuple(notes),
@@ -144,9 +138,29 @@ def _pairs(mapping: Data | None, original: Source, release: Source, notes: list[
     return sides[0], sides[1]
 
 
-def _is_sorted(points: Floats) -> bool:
-    steps = np.diff(points, axis=0)
-    return bool((steps[np.arange(len(steps)), (steps != 0).argmax(axis=1)] >= 0).all())
+def _changed_columns(original: Source, release: Source) -> list[str]:
+    """The shared columns whose values differ, or else all shared ones."""
+    shared = {name: found for name in original.frame.columns if (found := release.find(name))}
+    for name, found in shared.items():
+        original.require_plain(name)
+        release.require_plain(found)
+
+    def values(column: pl.Series) -> pl.Series:
+        return unescaped(column.cast(pl.String)).sort()
+
+    changed = [name for name in shared if not values(original.frame[name]).equals(values(release.frame[shared[name]]))]
+    return changed or list(shared)
+
+
+def _is_in_order(before: Floats, after: Floats, smallest_class: int, is_ours: bool) -> bool:
+    """Whether rows pair up by position. If they do not, the release must consist of group means."""
+    losses = column_losses(before, after)
+    if smallest_class > 1 and np.abs(after.mean(axis=0) - before.mean(axis=0)).max() < _SAME:
+        # Group means lose exactly the variance that they lack, but only when they are paired rightly.
+        return not is_ours and bool(np.abs(losses - before.var(axis=0) + after.var(axis=0)).max() < _SAME)
+    if is_ours or losses.mean() > 1:
+        raise InputError("The rows cannot be paired. Check that the two files belong together, and give --mapping.")
+    return True
 
 
 def _correlations(points: Floats) -> Floats:

@@ -7,6 +7,7 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
+from incrowd.files.cells import exact_cells
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, percent
@@ -58,11 +59,11 @@ def risk(data: Data, *, quasi: Names | None = None, **reading: Unpack[ReadOption
     and missing counts as a value of its own.
     """
     source = read(data, reading)
-    return measure_risk(source.frame, assign_roles(source, quasi, None).quasi, source.notes)
+    return measure_risk(source.frame, assign_roles(source, quasi, None, ignore_labels=True).quasi, source.notes)
 
 
 def measure_risk(frame: pl.DataFrame, quasi: Sequence[str], notes: tuple[str, ...] = ()) -> TableRisk:
-    keys = pl.DataFrame({f"key{number}": frame[name] for number, name in enumerate(quasi)})
+    keys = exact_cells(frame, quasi)
     sizes, counts = np.unique(keys.group_by(keys.columns).len()["len"].to_numpy(), return_counts=True)
     class_sizes = dict(zip(sizes.tolist(), counts.tolist(), strict=True))
     classes, smallest = int(counts.sum()), int(sizes[0])

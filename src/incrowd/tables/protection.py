@@ -71,7 +71,7 @@ def protect(
     k, seed = whole_number("-k", k, 2), whole_number("--seed", seed, 0)
     effort = effort_for(method, METHODS[one_of("--method", method, METHODS)].takes_effort, effort)
     source = read(data, reading)
-    roles, rows = assign_roles(source, quasi, keep), source.frame.height
+    roles, rows = assign_roles(source, quasi, keep, ignore_labels=True), source.frame.height
     if k > rows:
         raise SettingsError(f"-k is {k}, but {source.name} has only {counted(rows, 'row')}. Lower -k, or add rows.")
     values = quasi_values(source, roles.quasi)
@@ -102,7 +102,7 @@ def protect(
         risk_with_kept=measure_risk(frame, frame.columns) if roles.keep else None,
         _frame=frame,
         _mapping=pl.DataFrame({"original": np.arange(1, rows + 1), "released": numbers}),
-        _flavour=source.flavour.passing(roles.keep),
+        _flavour=source.flavour.passing(roles.keep, order),
         _inputs=source.paths,
     )
 

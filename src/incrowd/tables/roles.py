@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from incrowd.errors import InputError, SettingsError
-from incrowd.files.source import Source
+from incrowd.errors import SettingsError
+from incrowd.files.source import ROW_LABELS, Source
 from incrowd.settings import Names
 
 
@@ -13,14 +13,13 @@ class Roles(NamedTuple):
     left_out: list[str]
 
 
-def assign_roles(source: Source, quasi: Names | None, keep: Names | None) -> Roles:
+def assign_roles(source: Source, quasi: Names | None, keep: Names | None, *, ignore_labels: bool = False) -> Roles:
     kept = source.columns(keep, "--keep")
     others = [name for name in source.frame.columns if name not in kept]
-    chosen = others if quasi is None else source.columns(quasi, "--quasi")
+    usual = [name for name in others if not (ignore_labels and name == ROW_LABELS)]
+    chosen = usual if quasi is None else source.columns(quasi, "--quasi")
     for name in (*chosen, *kept):
-        dtype = source.frame.schema[name]
-        if dtype.is_nested() or dtype.is_object():
-            raise InputError(f"{source.name}, column {name!r}: it holds lists or objects. Flatten it, or leave it out.")
+        source.require_plain(name)
         if name in chosen and name in kept:
             raise SettingsError(f"Column {name!r} is in both --quasi and --keep. Give it one role.")
     if not chosen:

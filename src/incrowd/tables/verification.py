@@ -7,6 +7,7 @@ from typing import Unpack
 import polars as pl
 
 from incrowd.errors import SettingsError
+from incrowd.files.cells import exact_cells
 from incrowd.files.reading import Data, read_for_verifying
 from incrowd.files.source import ReadOptions
 from incrowd.manifest import manifest_beside
@@ -57,7 +58,7 @@ def verify(
 def check_classes(
     frame: pl.DataFrame, k: int, quasi: Sequence[str], problems: Sequence[str] = (), notes: Sequence[str] = ()
 ) -> TableVerification:
-    cells = pl.DataFrame({f"cell{number}": frame[name] for number, name in enumerate(quasi)})
+    cells = exact_cells(frame, quasi)
     sizes = cells.group_by(cells.columns).len()["len"].sort()
     exposed = int(sizes.filter(sizes < min(k, frame.height + 1)).sum())
     if exposed:

@@ -1,0 +1,39 @@
+"""From a parsed command to its Python function. Every flag is the keyword of the same name, so none can be dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from incrowd.cli.terminal import show
+from incrowd.results import Result
+
+if TYPE_CHECKING:
+    from incrowd.release import Release
+
+_POSITIONAL = ("file", "original", "release")
+
+
+def report(verb: Callable[..., Result], context: typer.Context) -> None:
+    files, keywords, as_json = _arguments(context)
+    show(verb(*files, **keywords), as_json=as_json)
+
+
+def publish(protect: Callable[..., Release], context: typer.Context) -> None:
+    from incrowd.release import planned_outputs
+
+    files, keywords, as_json = _arguments(context)
+    writing = {name: keywords.pop(name) for name in ("output", "mapping", "escape_formulas")}
+    planned_outputs(writing["output"], writing["mapping"], tuple(map(Path, files)))
+    release = protect(*files, **keywords)
+    show(release, release.write(**writing), as_json=as_json)
+
+
+def _arguments(context: typer.Context) -> tuple[list[Any], dict[str, Any], bool]:
+    # A repeatable flag that was never given arrives as an empty tuple.
+    keywords = {name: None if value == () else value for name, value in context.params.items()}
+    files = [keywords.pop(name) for name in _POSITIONAL if name in keywords]
+    return files, keywords, bool(keywords.pop("as_json"))

@@ -1,0 +1,134 @@
+"""Linkage attacks by someone who holds the original. Each gives the share of pseudonyms that it names rightly.
+
+Among t candidates that an attack cannot tell apart, the right one counts 1 / t. Row order never breaks a tie.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.optimize import linprog
+from scipy.sparse import csr_array
+
+from incrowd.arrays import Floats, Integers
+from incrowd.purchases.matching import best_matches
+from incrowd.purchases.model import RESOLUTIONS, Sets, classes_of, numbered, set_sizes, sets_of
+from incrowd.results import Frozen, Grid, percent
+
+ATTACKS = {
+    "jaccard": "Item sets, by the Jaccard coefficient",
+    "assignment": "Item sets, one to one",
+    "time": "Dates",
+    "quantity": "Quantities",
+    "price": "Prices",
+    "invoice": "Invoice numbers",
+    "row_count": "Number of rows",
+}
+CHANNELS = ("time", "quantity", "price", "invoice")
+
+_CLASSES_LISTED = 8
+_CONTAINMENT = 1000.0  # Dummies only add, so having all of a customer's items outweighs any likeness.
+
+
+@dataclass(frozen=True)
+class Linkage:
+    """Both sides have `customer` as a number from 0. `truth` gives each pseudonym's customer, or -1."""
+
+    original: pl.DataFrame
+    release: pl.DataFrame
+    truth: Integers
+
+    def sets(self, *columns: str) -> tuple[Sets, Sets]:
+        """Each customer's distinct values in some columns, and each pseudonym's."""
+        things = numbered(pl.concat([self.original.select(columns), self.release.select(columns)]), *columns)
+        sides = zip((self.original, self.release), np.split(things, [self.original.height]), strict=True)
+        owners = [(rows["customer"].to_numpy(), own) for rows, own in sides]
+        before, after = (sets_of(who, own, (who.max() + 1, things.max() + 1)) for who, own in owners)
+        return before, after
+
+
+def run_attacks(linkage: Linkage) -> Frozen[str, float]:
+    before, after = linkage.sets("item")
+    classes = classes_of(after)
+    assigned = _assign(before, after, classes)
+    known = linkage.truth >= 0
+    rates = {
+        "jaccard": jaccard_attack(before, after, linkage.truth),
+        "assignment": float((known * (assigned[linkage.truth] == classes) / np.bincount(classes)[classes]).mean()),
+    }
+    for channel in CHANNELS:
+        if channel in linkage.original and channel in linkage.release:
+            view = _at_released_resolution(linkage) if channel == "time" else linkage
+            # The attacker uses the column alone or with the item, whichever works better.
+            rates[channel] = max(jaccard_attack(*view.sets(*use), view.truth) for use in ([channel], [channel, "item"]))
+    rates["row_count"] = _row_count_attack(linkage, set_sizes(before), set_sizes(after), classes, assigned)
+    return Frozen(rates)
+
+
+def attack_grid(columns: dict[str, Mapping[str, float]]) -> Grid:
+    names = next(iter(columns.values()))
+    rows = [(ATTACKS[name], *(percent(rates.get(name)) for rates in columns.values())) for name in names]
+    return Grid(("Customers named rightly from", *columns), rows)
+
+
+def jaccard_attack(before: Sets, after: Sets, truth: Integers) -> float:
+    """Each pseudonym is paired with the customer whose set is most like its own."""
+    classes = classes_of(after)
+    matches = best_matches(after[np.unique(classes, return_index=True)[1]], before, 1)
+    own = before[np.maximum(truth, 0)]
+    overlaps: Integers = np.asarray(own.multiply(after).sum(axis=1))
+    is_best = overlaps / (set_sizes(own) + set_sizes(after) - overlaps) >= matches.scores[classes, 0]
+    rivals = np.where(matches.ties > 0, matches.ties, before.shape[0])[classes]
+    return float(((truth >= 0) * is_best / rivals).mean())
+
+
+def _assign(before: Sets, after: Sets, classes: Integers) -> Integers:
+    """Each customer's class of equal released sets, or -1, such that no pseudonym is used twice."""
+    count, sizes = before.shape[0], np.bincount(classes)
+    shuffle = np.random.default_rng(0).permutation(count)
+    matches = best_matches(
+        before[shuffle], after[np.unique(classes, return_index=True)[1]], _CLASSES_LISTED, _CONTAINMENT
+    )
+    customers, ranks = np.nonzero(matches.candidates >= 0)
+    wanted, gains = matches.candidates[customers, ranks], matches.scores[customers, ranks]
+    seated = _seat(count, sizes, customers, wanted, gains)
+    return seated[np.argsort(shuffle)]
+
+
+def _seat(count: int, sizes: Integers, customers: Integers, wanted: Integers, gains: Floats) -> Integers:
+    """The transport of customers to classes of limited size that gains most. Its optimum is in whole numbers."""
+    ends = np.concatenate([customers, count + wanted]), np.tile(np.arange(len(gains)), 2)
+    limits = csr_array((np.ones(2 * len(gains)), ends), (count + len(sizes), len(gains)))
+    seated = np.full(count, -1)
+    if len(gains):
+        room = np.concatenate([np.ones(count), sizes])
+        plan = linprog(-gains, limits, room, method="highs-ds").x  # type: ignore[call-overload]
+        seated[customers[plan > 0.5]] = wanted[plan > 0.5]
+    return seated
+
+
+def _row_count_attack(
+    linkage: Linkage, own_items: Integers, released_items: Integers, classes: Integers, assigned: Integers
+) -> float:
+    """Within a class, look for whoever has as many repeat purchases: a dummy adds one item and one row."""
+    repeats_before = np.bincount(linkage.original["customer"].to_numpy()) - own_items
+    repeats_after = np.bincount(linkage.release["customer"].to_numpy()) - released_items
+    candidates = pl.DataFrame({"class": assigned, "repeats": repeats_before}).group_by("class", "repeats").len()
+    pseudonyms = pl.DataFrame({"class": classes, "repeats": repeats_after})
+    alike = pseudonyms.join(candidates, on=("class", "repeats"), how="left", maintain_order="left")["len"]
+    rivals = alike.fill_null(0).to_numpy()
+    in_class = (linkage.truth >= 0) & (assigned[linkage.truth] == classes)
+    is_alike = repeats_before[linkage.truth] == repeats_after
+    credit = np.where(rivals > 0, is_alike / np.maximum(rivals, 1), 1 / np.bincount(classes)[classes])
+    return float((in_class * credit).mean())
+
+
+def _at_released_resolution(linkage: Linkage) -> Linkage:
+    times = linkage.release["time"].drop_nulls()
+    for step in RESOLUTIONS.values():
+        if (times.dt.truncate(step) == times).all():
+            return Linkage(
+                linkage.original.with_columns(pl.col("time").dt.truncate(step)), linkage.release, linkage.truth
+            )
+    return linkage

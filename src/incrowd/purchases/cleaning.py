@@ -1,0 +1,139 @@
+"""What happens to the rows before anyone is grouped: returns, and the ways to cut the cost. All of it is counted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from incrowd.errors import InputError, SettingsError
+from incrowd.files.dates import moments
+from incrowd.files.identifiers import identifiers
+from incrowd.files.numbers import numbers
+from incrowd.files.reading import Data, is_text_file, read
+from incrowd.files.source import Source
+from incrowd.purchases.roles import Roles
+from incrowd.results import counted
+from incrowd.settings import one_of
+
+_POLICIES = {
+    "net": "Returns cancel the same customer's purchases of the same item (--returns net).",
+    "drop": "Returns are dropped, and the purchases that they undo are kept (--returns drop).",
+    "keep": "Returns count as purchases (--returns keep).",
+}
+_REASONS = {
+    "no_customer": "with no customer",
+    "no_item": "with no item",
+    "returns": "of returns and cancellations, or with a quantity of 0",
+    "returned_purchases": "of purchases that were returned in full",
+    "heaviest_customers": "of the heaviest customers",
+    "rare_items": "of items with too few buyers",
+    "deletions": "deleted because dummies would have cost more",
+}
+
+
+@dataclass
+class Cleaned:
+    rows: pl.DataFrame  # Its columns are named after their roles.
+    policy: str
+    removed: dict[str, int]
+    notes: list[str]
+    paths: tuple[Path, ...]
+
+    def keep(self, is_kept: pl.Expr, reason: str) -> None:
+        kept = self.rows.filter(is_kept)
+        self.removed[reason], self.rows = self.rows.height - kept.height, kept
+        if kept.is_empty():
+            raise InputError(f"No purchases are left without the rows {_REASONS[reason]}. Check columns and options.")
+
+    def settle_returns(self) -> None:
+        quantity = pl.col("quantity")
+        if "quantity" in self.rows and (self.rows["quantity"] < 0).any():
+            self.notes.append(_POLICIES[self.policy])
+        if self.policy == "drop":
+            self.keep(quantity > 0, "returns")
+        elif self.policy == "net":
+            # The margin keeps rounding from leaving a trace of 0.1 + 0.2 - 0.3.
+            remains = (quantity.sum() > 1e-9 * quantity.abs().sum()).over("customer", "item")
+            self.rows = self.rows.with_columns(remains=remains)
+            self.keep((quantity > 0) | (pl.col("remains") & (quantity < 0)), "returns")
+            self.keep(pl.col("remains"), "returned_purchases")
+            self.rows = self.rows.drop("remains")
+
+    def map_to_categories(self, categories: Data) -> None:
+        source = read(categories, {"header": True} if is_text_file(categories) else {})
+        if source.frame.width != 2:
+            raise InputError(f"--categories: {source.name} must have two columns, the item and then its category.")
+        for column in source.frame:
+            source.require_plain(column.name)
+            source.refuse(column.is_null(), column.name, "the value is missing", "Fill it in, or remove the row.")
+        table = pl.DataFrame({"item": source.frame[:, 0], "category": source.frame[:, 1]}).cast(pl.String)
+        clashes = table.select(pl.col("category") != pl.col("category").first().over("item")).to_series()
+        source.refuse(clashes, source.frame.columns[0], "the item already has another category", "Keep one of the two.")
+        table, items = table.unique("item"), self.rows["item"].cast(pl.String)
+        mapped = items.replace_strict(table["item"], table["category"], default=None)
+        if unknown := items.filter(mapped.is_null()).n_unique():
+            raise InputError(
+                f"--categories: {source.name} lacks {counted(unknown, 'item')} of the purchases. "
+                "Give every item a category, under a header line."
+            )
+        self.notes.append(f"--categories turned {counted(items.n_unique(), 'item')} into {mapped.n_unique():,}.")
+        self.rows, self.paths = self.rows.with_columns(item=mapped), self.paths + source.paths
+
+    def cut_down(self, min_buyers: int | None, heaviest: int | None) -> None:
+        """The heaviest customers go first, so that the items that stay have enough buyers among those who stay."""
+        if heaviest:
+            sizes = self.rows.group_by("customer").agg(pl.col("item").n_unique())
+            dropped = sizes.sort("item", "customer", descending=True)["customer"].head(heaviest)
+            self.keep(~pl.col("customer").is_in(dropped.implode()), "heaviest_customers")
+            self.notes.append(f"--drop-heaviest removed the {counted(heaviest, 'customer')} with the most items.")
+        if min_buyers:
+            before = self.rows
+            self.keep(pl.col("customer").n_unique().over("item") >= min_buyers, "rare_items")
+            items, customers = (before[role].n_unique() - self.rows[role].n_unique() for role in ("item", "customer"))
+            self.notes.append(
+                f"--min-buyers removed {counted(items, 'item')}, and {counted(customers, 'customer')} who had no other."
+            )
+
+
+def clean_rows(source: Source, roles: Roles, dates: str | None, returns: str | None) -> Cleaned:
+    """The rows that have a customer and an item, with returns settled."""
+    if dates is not None and "time" not in roles.columns:
+        raise SettingsError("--dates needs --time.")
+    items = source.frame[roles.columns["item"]]
+    items = items.fill_nan(None) if items.dtype.is_float() else items
+    keys = pl.DataFrame({"customer": identifiers(source.frame[roles.columns["customer"]]), "item": items})
+    policy = _returns_policy(returns, roles)
+    cleaned = Cleaned(keys.with_row_index(), policy, {}, [*source.notes, *roles.notes], source.paths)
+    cleaned.keep(pl.col("customer").is_not_null(), "no_customer")
+    cleaned.keep(pl.col("item").cast(pl.String).str.strip_chars() != "", "no_item")
+    details = _details(source.take(cleaned.rows["index"].to_numpy()), roles, dates)
+    cleaned.rows = cleaned.rows.drop("index").with_columns(**details)
+    cleaned.settle_returns()
+    return cleaned
+
+
+def describe_removed(removed: Mapping[str, int]) -> list[str]:
+    return [f"- {counted(rows, 'row')} {_REASONS[reason]}." for reason, rows in removed.items() if rows]
+
+
+def _returns_policy(returns: str | None, roles: Roles) -> str:
+    if "quantity" in roles.columns:
+        return one_of("--returns", "net" if returns is None else returns, _POLICIES)
+    if returns not in (None, "keep"):
+        raise SettingsError("--returns needs --quantity: a return is a row with a negative quantity.")
+    return "keep"
+
+
+def _details(source: Source, roles: Roles, dates: str | None) -> dict[str, pl.Series]:
+    details = {}
+    for role in ("quantity", "price"):
+        if name := roles.columns.get(role):
+            way_out = f'Correct it, or do without the column: --{role} "".'
+            details[role] = numbers(source, name, way_out)
+            source.refuse(details[role].is_null(), name, "the value is missing", way_out)
+    if name := roles.columns.get("time"):
+        details["time"] = moments(source, name, dates)
+    if name := roles.columns.get("invoice"):
+        details["invoice"] = identifiers(source.frame[name])
+    return details

@@ -1,0 +1,52 @@
+"""How many dummies random groups of equal size would need. It takes no grouping to work this out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from incrowd.arrays import Integers
+from incrowd.errors import SettingsError
+from incrowd.results import counted
+from incrowd.settings import whole_number
+
+
+@dataclass(frozen=True)
+class ExpectedDummies:
+    groups: int
+    exact: float
+    approximate: float | None  # The talk's formula. None where it has turned down, and means nothing.
+
+
+def group_count(customers: int, k: int | None, groups: int | None) -> int:
+    """As many groups as k allows, unless told: splitting a group never adds dummies."""
+    size = 1 if k is None else whole_number("-k", k, 2)
+    count = max(1, customers // size) if groups is None else whole_number("--groups", groups, 1)
+    if count * size > customers:
+        raise SettingsError(
+            f"{counted(count, 'group')} of at least {size} cannot be made from {counted(customers, 'customer')}. "
+            "Lower -k or --groups."
+        )
+    return count
+
+
+def expected_dummies(buyers: Integers, customers: int, groups: int) -> ExpectedDummies:
+    """`buyers` has, for each item, the number of customers who bought it."""
+    size, larger = divmod(customers, groups)
+    pairs = buyers.sum()
+    released = (groups - larger) * size * _expected_union(buyers, customers, size)
+    if larger:
+        released += larger * (size + 1) * _expected_union(buyers, customers, size + 1)
+    mean_set = pairs / customers
+    mean_overlap = (buyers * (buyers - 1.0)).sum() / max(1, customers * (customers - 1))
+    mean_size = customers / groups
+    # Inclusion and exclusion, stopped after pairs. The last term is b * n, where the talk's slide has b * c.
+    union = mean_size * mean_set - mean_size * (mean_size - 1) * mean_overlap / 2
+    is_rising = (mean_size - 0.5) * mean_overlap <= mean_set
+    return ExpectedDummies(groups, float(released - pairs), float(customers * union - pairs) if is_rising else None)
+
+
+def _expected_union(buyers: Integers, customers: int, size: int) -> float:
+    """An item is missing from a group with the chance C(n - buyers, size) / C(n, size)."""
+    others = np.arange(customers)
+    missing = np.cumprod(np.append(1.0, np.maximum(customers - size - others, 0) / (customers - others)))
+    return float((1 - missing[buyers]).sum())

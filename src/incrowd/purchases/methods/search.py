@@ -1,0 +1,81 @@
+"""`search`: minimise the dummies directly, by annealing blocks of similar customers.
+
+Blocks share nothing and carry their own random numbers, so the result does not depend on the number of threads.
+"""
+
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from incrowd import progress
+from incrowd.arrays import Floats, Integers
+from incrowd.compiled.chance import new_dice
+from incrowd.compiled.threads import in_parallel
+from incrowd.purchases.matching import best_matches
+from incrowd.purchases.methods import Job
+from incrowd.purchases.methods.annealing import Proposals, anneal
+from incrowd.purchases.methods.blocks import cut_into_blocks
+from incrowd.purchases.methods.unions import as_words, new_unions
+from incrowd.purchases.model import Sets, group_counts, set_sizes
+
+# Work for a table of any size, and for each further (customer, item) pair.
+_EFFORTS = {"fast": (4e7, 400), "normal": (8e8, 2000), "best": (1e10, 40_000)}
+_BASE_CUSTOMERS = 300  # Fewer get only their share of the base work.
+_BLOCK = 2500
+_GROUPS_PER_BLOCK = 8
+_ROUNDS = 8
+_STEPS = 8  # Of temperature, in each round.
+_HOT, _COLD = 0.4, 0.05
+_NEIGHBOURS = 20
+_WINDOW = 200
+
+
+def search(job: Job) -> Integers:
+    sizes = set_sizes(job.sets)
+    order = np.argsort(-sizes, kind="stable")
+    sets, count = job.sets[order], len(order)
+    base, per_pair = _EFFORTS[job.effort]
+    work = base * min(1.0, count / _BASE_CUSTOMERS) ** 2 + per_pair * sets.nnz
+    attention = np.sqrt(sizes[order])
+    attention *= work / (_ROUNDS * _STEPS) / attention.sum()
+    blocks = max(1, min(-(-count // _BLOCK), job.groups // _GROUPS_PER_BLOCK))
+    # A swap changes the cost by the group's size times the change in its union, so the heat follows that size.
+    temperatures = np.append(np.geomspace(_HOT, _COLD, _ROUNDS * _STEPS - 1), 0.0) * np.sqrt(count / job.groups)
+    labels = _start(sizes[order], job.groups, job.k)
+    with progress.task("Searching for the best groups", _ROUNDS) as show:
+        for number, heats in enumerate(temperatures.reshape(_ROUNDS, _STEPS)):
+            show(number)
+            homes = cut_into_blocks(group_counts(sets, labels), blocks, job.generator)[labels]
+            members = [np.flatnonzero(homes == block) for block in range(blocks)]
+            improve = partial(_anneal_block, sets, labels, attention, job.k, heats)
+            in_parallel(improve, zip(members, job.generator.spawn(blocks), strict=True))
+    return labels[np.argsort(order)]
+
+
+def _start(sizes: Integers, groups: int, k: int) -> Integers:
+    """Runs of customers from heavy to light. Where groups must exceed k, the light ones take the surplus."""
+    shares = 1 / sizes[np.arange(groups) * len(sizes) // groups]
+    surplus = np.round(np.cumsum(shares) / shares.sum() * (len(sizes) - groups * k)).astype(np.int64)
+    return np.repeat(np.arange(groups), k + np.diff(surplus, prepend=0))
+
+
+def _anneal_block(
+    sets: Sets, labels: Integers, attention: Floats, k: int, heats: Floats, block: tuple[Integers, Generator]
+) -> None:
+    members, generator = block
+    groups, local = np.unique(labels[members], return_inverse=True)
+    if len(groups) < 2:
+        return
+    sets, attention, numbers = sets[members], attention[members], np.arange(len(members))
+    found = best_matches(sets, sets, _NEIGHBOURS + 1).candidates[:, 1:]
+    proposals = Proposals(
+        visits=np.repeat(numbers, np.ceil(4 * attention / attention.mean()).astype(np.int64)),
+        neighbours=np.ascontiguousarray(np.where(found < 0, generator.integers(len(members), size=found.shape), found)),
+        window=min(_WINDOW, len(members)),
+    )
+    words, dice = as_words(sets), new_dice(generator)
+    unions = new_unions(words, local)
+    for heat in heats:
+        anneal(words, unions, proposals, k, int(attention.sum()), heat, dice)
+    labels[members] = groups[unions.labels]

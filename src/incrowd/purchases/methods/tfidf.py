@@ -1,0 +1,65 @@
+"""The talk's Method 1: spherical k-means on TF-IDF vectors. It promises no size of group."""
+
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from incrowd import progress
+from incrowd.arrays import Floats, Integers
+from incrowd.compiled.threads import in_parallel
+from incrowd.purchases.methods import Job
+from incrowd.purchases.model import Sets, buyer_counts, set_sizes, sets_of
+
+Vectors: TypeAlias = "csr_array[np.float64, tuple[int, int]]"
+
+_MOST_STEPS = 100
+_CELLS_AT_ONCE = 1 << 21
+
+
+def weights(sets: Sets) -> Vectors:
+    """1 / (the customer's number of items) * (log10(customers / the item's buyers) + 1)"""
+    rarity = np.log10(sets.shape[0] / np.maximum(buyer_counts(sets), 1)) + 1
+    sizes = set_sizes(sets)
+    return csr_array((rarity[sets.indices] / np.repeat(sizes, sizes), sets.indices, sets.indptr), sets.shape)
+
+
+def unit_rows(vectors: Vectors) -> Vectors:
+    lengths = np.sqrt(np.add.reduceat(vectors.data**2, vectors.indptr[:-1]))
+    return csr_array(
+        (vectors.data / np.repeat(lengths, np.diff(vectors.indptr)), vectors.indices, vectors.indptr), vectors.shape
+    )
+
+
+def tfidf(job: Job) -> Integers:
+    vectors = unit_rows(weights(job.sets))
+    count = vectors.shape[0]
+    centres, labels = vectors[job.generator.permutation(count)[: job.groups]], np.full(count, -1)
+    step = max(1, _CELLS_AT_ONCE // job.groups)
+    chunks = [vectors[start : start + step] for start in range(0, count, step)]
+    with progress.task("Clustering customers", _MOST_STEPS) as show:
+        for done in range(_MOST_STEPS):
+            show(done)
+            nearest, fits = map(
+                np.concatenate, zip(*in_parallel(partial(_nearest, centres.T.tocsr()), chunks), strict=True)
+            )
+            _refill_empty(nearest, fits, job.groups)
+            if (nearest == labels).all():
+                break
+            labels = nearest
+            centres = unit_rows(csr_array(sets_of(labels, np.arange(count)) @ vectors))
+    return labels
+
+
+def _nearest(centres: Vectors, vectors: Vectors) -> tuple[Integers, Floats]:
+    cosines = (vectors @ centres).toarray()
+    return cosines.argmax(axis=1), cosines.max(axis=1)
+
+
+def _refill_empty(labels: Integers, fits: Floats, groups: int) -> None:
+    """Empty clusters get the customers who fit worst. Each cluster keeps its best, so none is emptied in turn."""
+    order = np.argsort(-fits, kind="stable")
+    used, best = np.unique(labels[order], return_index=True)
+    empty = np.setdiff1d(np.arange(groups), used)
+    labels[np.delete(order, best)[::-1][: len(empty)]] = empty

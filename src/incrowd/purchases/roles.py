@@ -1,0 +1,55 @@
+"""Which column is the customer, the item and so on: as named, or guessed from well-known headers."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from incrowd.errors import SettingsError
+from incrowd.files.source import Source
+
+REQUIRED = ("customer", "item")
+_WELL_KNOWN = {
+    "customer": "customerid customer customerno customernumber clientid userid membernumber memberid householdkey",
+    "item": "stockcode itemid productid sku itemcode productcode articleid item product itemdescription",
+    "quantity": "quantity qty",
+    "price": "unitprice price",
+    "time": "invoicedate orderdate purchasedate transactiondate timestamp datetime date",
+    "invoice": "invoiceno invoice invoiceid invoicenumber orderid transactionid basketid receiptid",
+}
+
+# A column's name for each role: None to guess it, or "" for no such column.
+Named = Mapping[str, str | None]
+
+
+class Roles(NamedTuple):
+    columns: dict[str, str]
+    guessed: tuple[str, ...]
+
+    def only(self, *roles: str) -> "Roles":
+        columns = {role: name for role, name in self.columns.items() if role in roles}
+        return Roles(columns, tuple(role for role in self.guessed if role in roles))
+
+    @property
+    def notes(self) -> list[str]:
+        flags = " ".join(f"--{role} {self.columns[role]}" for role in self.guessed)
+        return [f"Guessed from the header: {flags}."] if flags else []
+
+
+def assign_roles(source: Source, named: Named) -> Roles:
+    columns = {
+        role: source.column(name, f"--{role}") for role, name in named.items() if name is not None and name != ""
+    }
+    if len(set(columns.values())) < len(columns):
+        raise SettingsError("One column was named for two roles. Give each role its own.")
+    free = {re.sub(r"[\W_]", "", name.lower()): name for name in source.frame.columns if name not in columns.values()}
+    guesses = {}
+    for role in (role for role, name in named.items() if name is None):
+        if known := [free[header] for header in _WELL_KNOWN[role].split() if header in free]:
+            guesses[role] = known[0]
+    columns |= guesses
+    for role in REQUIRED:
+        if role in named and role not in columns:
+            raise SettingsError(f"{source.name} has no column with a usual name for the {role}. Name it with --{role}.")
+    for name in columns.values():
+        source.require_plain(name)
+    return Roles(columns, tuple(guesses))

@@ -1,0 +1,93 @@
+"""The rows that a release holds, once the groups are known.
+
+Here `customer`, `item` and `group` are numbers from 0, and items are numbered in their sorted order.
+"""
+
+import numpy as np
+import polars as pl
+from numpy.random import Generator
+
+from incrowd.arrays import Integers
+from incrowd.purchases.model import numbered, revenue
+
+_DETAILS = ("time", "item", "quantity", "price")
+
+
+def worth_keeping(rows: pl.DataFrame, sizes: Integers, deletion_price: float) -> pl.DataFrame:
+    """Keep a group's item only if deleting its buyers' purchases would cost at least as much as the dummies."""
+    buyers = pl.col("customer").n_unique().over("group", "item").cast(pl.Int64)
+    return rows.filter(deletion_price * buyers >= pl.Series(sizes[rows["group"].to_numpy()]) - buyers)
+
+
+def identical_rows(rows: pl.DataFrame, members: pl.DataFrame, generator: Generator) -> pl.DataFrame:
+    """One row for each member and item of a group, with an equal share of the group's totals."""
+    # Summed as sorted lists: the last digits then depend on neither the threads nor the input's order.
+    totals = {"quantity": pl.col("quantity")} if "quantity" in rows else {}
+    totals |= {"paid": revenue(rows)} if "price" in rows else {}
+    middle = {"time": pl.col("time").drop_nulls().sort()} if "time" in rows else {}
+    cells = rows.group_by("group", "item").agg(**{name: value.sort() for name, value in totals.items()}, **middle)
+    cells = cells.with_columns(pl.col(name).list.sum() for name in totals)
+    cells = cells.join(members.group_by("group").len("size"), on="group")
+    if "price" in rows:
+        units = pl.col("quantity" if "quantity" in rows else "size")
+        price = pl.when(units != 0).then(pl.col("paid") / units).otherwise(0.0)
+        cells = cells.with_columns(price=price.round_sig_figs(13) + 0.0)
+    if "quantity" in rows:
+        cells = cells.with_columns((pl.col("quantity") / pl.col("size")).round_sig_figs(13) + 0.0)
+    if "time" in rows:
+        lower_middle = (pl.col("time").list.len().cast(pl.Int64) - 1) // 2
+        cells = cells.with_columns(pl.col("time").list.get(lower_middle, null_on_oob=True))
+    if "invoice" in rows:
+        cells = cells.with_columns(invoice=pl.col("time").rank("dense").over("group") if "time" in rows else 1)
+    details = [name for name in (*_DETAILS, "invoice") if name in rows]
+    places = _places(cells, "group", details, generator)
+    order = members.join(places, on="group").sort("customer")
+    order = order[generator.permutation(order.height)].sort("place", maintain_order=True).with_row_index("pseudonym", 1)
+    cells = cells.sort("group", *details).select("group", *details)
+    return order.select("pseudonym", "customer", "group").join(cells, on="group", maintain_order="left_right")
+
+
+def rows_with_dummies(rows: pl.DataFrame, members: pl.DataFrame, generator: Generator) -> pl.DataFrame:
+    """The real rows, and one more for each item of the group that a member lacks.
+
+    A dummy has the quantity and price of a real purchase of its item, and joins one of the member's real invoices.
+    """
+    rows = rows.sort(rows.columns)
+    wanted = members.join(rows.select("group", "item").unique(), on="group")
+    dummies = wanted.join(rows, on=("customer", "item"), how="anti").sort("customer", "item")
+    if "quantity" in rows or "price" in rows:
+        dummies = _borrow(dummies, rows, "item", ("quantity", "price"), generator)
+    if "time" in rows or "invoice" in rows:
+        dummies = _borrow(dummies, rows, "customer", ("time", "invoice"), generator)
+    rows = pl.concat([rows, dummies.select(rows.columns)])
+    details = [name for name in _DETAILS if name in rows]
+    if "invoice" in rows:
+        rows = rows.with_columns(basket=numbered(rows, "customer", "invoice"))
+        rows = rows.join(_places(rows, "basket", details, generator), on="basket")
+        rows = rows.with_columns(invoice=pl.col("place").rank("dense").over("customer")).drop("place")
+        details.insert(0, "invoice")
+    rows = rows.join(_places(rows, "customer", details, generator), on="customer")
+    rows = rows.with_columns(pseudonym=pl.col("place") + 1).sort("pseudonym", *details)
+    if "invoice" in rows:
+        rows = rows.with_columns(invoice=pl.struct("pseudonym", "invoice").rle_id() + 1)
+    return rows
+
+
+def _borrow(
+    dummies: pl.DataFrame, rows: pl.DataFrame, key: str, columns: tuple[str, str], generator: Generator
+) -> pl.DataFrame:
+    """Give each dummy some columns of a random real row with the same key, or of any row if there is none."""
+    rows = rows.sort(key, maintain_order=True)
+    keys, wanted = rows[key].to_numpy(), dummies[key].to_numpy()
+    starts, stops = np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, side="right")
+    has_rows = starts < stops
+    donors = generator.integers(np.where(has_rows, starts, 0), np.where(has_rows, stops, len(keys)))
+    return dummies.with_columns(rows[name].gather(donors) for name in columns if name in rows)
+
+
+def _places(rows: pl.DataFrame, owner: str, details: list[str], generator: Generator) -> pl.DataFrame:
+    """Put the owners in the order of their released rows. Equal ones come in random order."""
+    rows = pl.DataFrame({owner: rows[owner], "row": numbered(rows, *details)})
+    contents = rows.group_by(owner).agg(pl.col("row").sort()).sort(owner)
+    contents = contents[generator.permutation(contents.height)].sort("row", maintain_order=True)
+    return contents.select(owner).with_row_index("place")

@@ -1,0 +1,56 @@
+from datetime import datetime
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import incrowd
+from incrowd.files.dates import moments
+from incrowd.files.reading import read
+
+SPELLINGS = [
+    "%Y-%m-%d %H:%M:%S",
+    "%Y-%m-%dT%H:%M:%S.%fZ",
+    "%Y/%m/%d %H:%M",
+    "%Y%m%d",
+    "%Y%m%dT%H%M%S",
+    "%d.%m.%Y",
+    "%d/%m/%y %H:%M",
+    "%d-%m-%Y:%H.%M",
+    "%m/%d/%Y %I:%M:%S %p",
+    "%d %B %Y",
+    "%d-%b-%y",
+    "%d%b%Y:%H:%M:%S",
+    "%a, %d %b %Y %H:%M:%S GMT",
+    "%B %d, %Y, %I:%M %p",
+]
+
+
+def parse(cells, dates=None):
+    return moments(read(pl.DataFrame({"when": cells}), {}), "when", dates).to_list()
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@given(st.lists(st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)), max_size=3))
+def test_spellings_agree_with_strptime(spelling, times):
+    cells = [time.strftime(spelling) for time in [*times, datetime(2024, 12, 31)]]
+    assert parse(cells) == [datetime.strptime(cell, spelling) for cell in cells]
+
+
+def test_offsets_become_utc_and_gaps_stay_gaps():
+    cells = ["2024-03-01T00:30:00+01:00", "2024-02-29 18:00-0530", "NA", None]
+    assert parse(cells) == [datetime(2024, 2, 29, 23, 30)] * 2 + [None] * 2
+
+
+def test_day_and_month_are_never_guessed():
+    with pytest.raises(incrowd.InputError, match=r"row 2, .*cannot be told apart.*--dates"):
+        parse(["1/1/2024", "1/2/2024"])
+    assert parse(["1/2/2024"], "dmy") == parse(["2/1/2024"], "mdy") == [datetime(2024, 2, 1)]
+
+
+@pytest.mark.parametrize("cell", ["30/2/2024", "12/13/2024", "2024-01-01 25:00", "soon", "45123", "1 Foo 2024"])
+def test_what_is_no_date_is_refused(cell):
+    with pytest.raises(incrowd.InputError, match="row 3") as caught:
+        parse(["13/12/2024", "14/12/2024", cell])
+    assert cell not in str(caught.value)

@@ -1,0 +1,43 @@
+from collections import Counter
+
+import polars as pl
+import pytest
+from baskets import histories
+from hypothesis import given
+from hypothesis import strategies as st
+
+from incrowd import purchases
+
+
+def frame_of(rows):
+    return pl.DataFrame(rows, dict.fromkeys(("customer", "item", "note"), pl.String), orient="row")
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("xy"), st.sampled_from(["1", None])), min_size=1))
+def test_verify_agrees_with_plain_counting(rows):
+    frame = frame_of(rows)
+    wholes = Counter(map(tuple, histories(frame, "customer").values()))
+    sets = Counter(map(frozenset, histories(frame, "customer", "item").values()))
+    assert purchases.verify(frame, k=2).holds == (min(wholes.values()) >= 2)
+    assert purchases.verify(frame, k=2, rows="dummies").smallest_class == min(sets.values())
+
+
+@pytest.mark.parametrize(
+    ("rows", "problem"),
+    [
+        ([("7", "x", ""), ("7.0", "x", "")], "smaller than 2"),
+        ([("a", "x", ""), ("a", "x", ""), ("b", "x", "")], "smaller than 2"),
+        ([("a", "x", "France"), ("b", "x", "Spain")], "smaller than 2"),
+        ([("a", "x", ""), ("a", "y", ""), ("b", "y", ""), ("b", "x", "")], "different orders"),
+        ([("a", "x", ""), ("b", "x", ""), (None, "y", "")], "no customer"),
+    ],
+)
+def test_each_side_channel_fails(rows, problem):
+    assert problem in purchases.verify(frame_of(rows), k=2).problems[0]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_a_written_release_verifies_at_its_k_only(tmp_path, shop, name):
+    purchases.protect(shop, k=4).write(tmp_path / name)
+    assert purchases.verify(tmp_path / name)
+    assert not purchases.verify(tmp_path / name, k=5)
