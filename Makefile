@@ -18,6 +18,7 @@ lint: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/purchases.py
 
 # After a change of dependencies: pin what the environment now holds.
 constraints:

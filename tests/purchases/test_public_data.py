@@ -20,8 +20,10 @@ def retail(public_data):
 @pytest.mark.parametrize(("groups", "k", "dummies", "rate"), TALK)
 def test_the_talks_table_is_reproduced_and_beaten(retail, groups, k, dummies, rate):
     method = "tfidf-balanced" if k else "tfidf"
-    releases = [purchases.protect(retail, k=k, groups=groups, method=method, seed=seed, **ROLES) for seed in range(5)]
-    assert mean(release.dummies for release in releases) == pytest.approx(dummies, rel=0.08)
+    releases = [purchases.protect(retail, k=k, groups=groups, method=method, seed=seed, **ROLES) for seed in range(8)]
+    counts = [release.dummies for release in releases]
+    # The talk gives one run of a method that varies with its start, Method 1 most of all.
+    assert mean(counts) == pytest.approx(dummies, rel=0.05 if k else 0.2)
     attacks = purchases.compare(retail, releases[0].data, mapping=releases[0].mapping).attacks
     assert attacks["jaccard"] == pytest.approx(rate, abs=0.01)
     assert purchases.protect(retail, k=k or 2, groups=groups, effort="fast", **ROLES).dummies < 0.9 * dummies

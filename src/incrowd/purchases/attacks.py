@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.optimize import linprog
 from scipy.sparse import csr_array
 
 from incrowd.arrays import Floats, Integers
@@ -98,6 +97,8 @@ def _assign(before: Sets, after: Sets, classes: Integers) -> Integers:
 
 def _seat(count: int, sizes: Integers, customers: Integers, wanted: Integers, gains: Floats) -> Integers:
     """The transport of customers to classes of limited size that gains most. Its optimum is in whole numbers."""
+    from scipy.optimize import linprog  # Slow to load, and only this attack needs it.
+
     ends = np.concatenate([customers, count + wanted]), np.tile(np.arange(len(gains)), 2)
     limits = csr_array((np.ones(2 * len(gains)), ends), (count + len(sizes), len(gains)))
     seated = np.full(count, -1)
