@@ -19,6 +19,7 @@ lint: $(READY)
 benchmark: $(READY)
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/purchases.py
+	$(BIN)/python benchmarks/logs.py
 
 # After a change of dependencies: pin what the environment now holds.
 constraints:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from incrowd.purchases.model import sets_of
+from incrowd.sets.sparse import sets_of
 
 
 def random_baskets(seed, customers, items, most=6):

@@ -9,8 +9,17 @@ from incrowd.errors import GuaranteeError, IncrowdError, InputError, OutputError
 from incrowd.lazy import exported_on_use
 
 if TYPE_CHECKING:
-    from incrowd import purchases, tables
+    from incrowd import logs, purchases, tables
 
 __version__ = "0.1.0"
-__all__ = ["GuaranteeError", "IncrowdError", "InputError", "OutputError", "SettingsError", "purchases", "tables"]
-__getattr__, __dir__ = exported_on_use(__name__, purchases=(), tables=())
+__all__ = [
+    "GuaranteeError",
+    "IncrowdError",
+    "InputError",
+    "OutputError",
+    "SettingsError",
+    "logs",
+    "purchases",
+    "tables",
+]
+__getattr__, __dir__ = exported_on_use(__name__, logs=(), purchases=(), tables=())

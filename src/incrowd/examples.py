@@ -40,3 +40,38 @@ def purchases(customers: int = 300, items: int = 400) -> pl.DataFrame:
             "price": generator.lognormal(1, 0.7, items).round(2)[item],
         }
     )
+
+
+def four_patients() -> pl.DataFrame:
+    """The running example of Koschmider's talk on privacy in process mining, with letters for the doctors."""
+    lengths = [4, 2, 2, 2]
+    days = ["03 17:43", "05 18:15", "07 08:23", "10 09:36", "03 23:28", "04 23:53", "03 12:34", "08 16:23"]
+    steps = "Blood Test,CT,Surgery,Rehab,Blood Test,MRT,Session,Abortion,Blood Test,MRT"
+    return pl.DataFrame(
+        {
+            "case_id": np.repeat([104, 105, 106, 107], lengths),
+            "birth": np.repeat([1935, 1968, 1990, 1968], lengths),
+            "gender": np.repeat(["male", "male", "female", "male"], lengths),
+            "activity": steps.split(","),
+            "timestamp": [f"2019-03-{day}" for day in [*days, "02 18:25", "06 11:32"]],
+            "doctor": list("ABBCDEFAAD"),
+        }
+    )
+
+
+def visits(cases: int = 500) -> pl.DataFrame:
+    """A year in an emergency ward. Each step happens with its own chance, some time after the one before."""
+    generator = np.random.default_rng(3)
+    chances = {"Register": 1, "Triage": 1, "Blood test": 0.7, "X-ray": 0.4, "Treat": 1, "Admit": 0.25, "Discharge": 1}
+    case, step = np.nonzero(generator.random((cases, len(chances))) < list(chances.values()))
+    minutes = generator.lognormal(3.5, 0.5, (cases, len(chances))).cumsum(axis=1)
+    minutes += generator.integers(366 * 1440, size=(cases, 1))
+    return pl.DataFrame(
+        {
+            "case_id": np.strings.add("V", case.astype(str)),
+            "activity": np.array(list(chances))[step],
+            "timestamp": np.datetime_as_string(np.datetime64("2024-01-01T00:00") + minutes[case, step].astype(int)),
+            "case:age": 5 * generator.integers(4, 19, cases)[case],
+            "case:district": generator.integers(1, 13, cases)[case],
+        }
+    )

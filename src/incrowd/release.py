@@ -1,6 +1,5 @@
 """Protected data, and the one way in which it reaches the disk: written aside, read back, verified, renamed."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,14 +10,12 @@ import polars as pl
 
 from incrowd.errors import GuaranteeError, InputError, OutputError
 from incrowd.files.atomic import check_writable, replacing
-from incrowd.files.formats import as_path, format_of
+from incrowd.files.formats import Location, as_path, format_of
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import sha256_of
-from incrowd.files.writing import with_formulas_escaped, write_frame
+from incrowd.files.writing import escape_notes, with_formulas_escaped, write_frame
 from incrowd.manifest import Guarantee, Manifest, manifest_path
-from incrowd.results import PRIVATE, Result, Section, Verification, counted
-
-Location = str | os.PathLike[str]
+from incrowd.results import PRIVATE, Result, Section, Verification
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,12 +31,7 @@ class Written(Result):
         lines = [f"{self.output}: the release, read back and verified.", f"{self.manifest}: its manifest, public too."]
         if self.mapping:
             lines.append(f"{self.mapping}: PRIVATE. It links the release to the original.")
-        if self.escaped_cells:
-            lines.append(
-                f"{counted(self.escaped_cells, 'cell')} that a spreadsheet would run as a formula got a leading "
-                "apostrophe. --no-escape-formulas turns that off."
-            )
-        return [("Written", lines)]
+        return [("Written", lines + escape_notes(self.escaped_cells))]
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -6,6 +6,7 @@ from numbers import Integral
 
 from incrowd.errors import SettingsError
 
+_LARGEST = 2**63 - 1
 EFFORTS = ("fast", "normal", "best")
 
 Names = str | Iterable[str]
@@ -14,6 +15,8 @@ Names = str | Iterable[str]
 def whole_number(flag: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise SettingsError(f"{flag} must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > _LARGEST:
+        raise SettingsError(f"{flag} must be at most {_LARGEST}.")
     return int(value)
 
 

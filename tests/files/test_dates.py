@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import incrowd
-from incrowd.files.dates import moments
+from incrowd.files.dates import INSTANT, clock_times
 from incrowd.files.reading import read
 
 SPELLINGS = [
@@ -15,6 +15,7 @@ SPELLINGS = [
     "%Y/%m/%d %H:%M",
     "%Y%m%d",
     "%Y%m%dT%H%M%S",
+    "%Y%m%d%H%M%S",
     "%d.%m.%Y",
     "%d/%m/%y %H:%M",
     "%d-%m-%Y:%H.%M",
@@ -28,7 +29,7 @@ SPELLINGS = [
 
 
 def parse(cells, dates=None):
-    return moments(read(pl.DataFrame({"when": cells}), {}), "when", dates).to_list()
+    return clock_times(read(pl.DataFrame({"when": cells}), {}), "when", dates).select(INSTANT).to_series().to_list()
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -47,6 +48,12 @@ def test_day_and_month_are_never_guessed():
     with pytest.raises(incrowd.InputError, match=r"row 2, .*cannot be told apart.*--dates"):
         parse(["1/1/2024", "1/2/2024"])
     assert parse(["1/2/2024"], "dmy") == parse(["2/1/2024"], "mdy") == [datetime(2024, 2, 1)]
+
+
+def test_a_short_year_may_come_first():
+    with pytest.raises(incrowd.InputError, match="day and year"):
+        parse(["24-12-31"])
+    assert parse(["24-12-31"], "ymd") == parse(["31-12-24"], "dmy")
 
 
 @pytest.mark.parametrize("cell", ["30/2/2024", "12/13/2024", "2024-01-01 25:00", "soon", "45123", "1 Foo 2024"])

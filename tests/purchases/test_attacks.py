@@ -61,7 +61,7 @@ def test_compare_on_files_agrees_with_the_release(tmp_path, shop_csv, rows):
         assert result.revenue_error < 1e-10
     else:
         assert result.attacks == release.attacks
-        assert result.attacks["row_count"] > 0.5
+        assert min(result.attacks[name] for name in ("row_count", "invoice", "quantity")) > 0.5
     assert purchases.compare(shop_csv, out).attacks is None
 
 
@@ -82,6 +82,12 @@ def test_errors_match_plain_counting(shop):
     )
     assert result.revenue_error == pytest.approx(np.abs(paid_after - paid_before).sum() / paid_before.sum())
     assert result.real_pairs_kept == release.real_pairs_kept < 1
+
+
+def test_a_partial_mapping_is_refused(shop):
+    release = purchases.protect(shop, k=4)
+    with pytest.raises(incrowd.InputError, match="lacks 35 customers"):
+        purchases.compare(shop, release.data, mapping=release.mapping.head(5))
 
 
 def test_another_releases_mapping_is_refused(shop):

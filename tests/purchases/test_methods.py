@@ -8,7 +8,7 @@ from incrowd.purchases.expectation import expected_dummies
 from incrowd.purchases.methods import METHODS, Job
 from incrowd.purchases.methods.balancing import balanced
 from incrowd.purchases.methods.tfidf import weights
-from incrowd.purchases.model import buyer_counts
+from incrowd.sets.sparse import holder_counts
 
 
 def group(baskets, method, groups, k, effort="fast"):
@@ -56,7 +56,7 @@ def test_search_beats_method_2_across_blocks():
 def test_expected_dummies_match_simulation(groups):
     baskets, generator = random_baskets(1, 120, 300, 30), np.random.default_rng(0)
     simulated = np.mean([dummies(baskets, generator.permutation(120) % groups) for _ in range(200)])
-    expected = expected_dummies(buyer_counts(as_sparse(baskets)), 120, groups)
+    expected = expected_dummies(holder_counts(as_sparse(baskets)), 120, groups)
     assert expected.exact == pytest.approx(simulated, rel=0.004)
     if groups >= 30:  # The talk's formula is exact for pairs, and a little low for groups of four.
         assert expected.approximate == pytest.approx(simulated, rel=0.004 if groups == 60 else 0.02)
@@ -68,4 +68,4 @@ def test_the_talks_formula_with_its_last_term_corrected():
     n, c, b = 60, 12, np.mean([len(basket) for basket in baskets])
     h = np.mean([len(one & other) for one, other in combinations(baskets, 2)])
     formula = -h * n**3 / (2 * c**2) + (b + h / 2) * n**2 / c - b * n
-    assert expected_dummies(buyer_counts(as_sparse(baskets)), n, c).approximate == pytest.approx(formula)
+    assert expected_dummies(holder_counts(as_sparse(baskets)), n, c).approximate == pytest.approx(formula)

@@ -15,7 +15,7 @@ MESSY = """customer,item,quantity
 17850,cup,1
 17850,cup,-1
 ,tea,5
-NA,pot,1
+\\N,pot,1
 8,tea,4
 8,tea,-1
 8,jam,-3
@@ -56,7 +56,28 @@ def test_naming_any_column_releases_only_the_named_ones(shop):
 
 
 def test_a_price_with_no_quantity_keeps_the_total_spent(shop):
-    assert purchases.protect(shop, k=4, price="price").data["price"].sum() == pytest.approx(shop["price"].sum())
+    assert purchases.protect(shop.drop("quantity"), k=4).data["price"].sum() == pytest.approx(shop["price"].sum())
+
+
+def test_a_quantity_that_is_not_released_still_weighs_the_price():
+    frame = frame_of(a="xx", b="x").with_columns(qty=pl.Series([10, -4, 2]), price=pl.Series([2, 2, 6]))
+    release = purchases.protect(frame, k=2, price="price")
+    assert release.data.rows() == [(1, "x", 3), (2, "x", 3)]
+    assert purchases.compare(frame, release.data).revenue_error is None
+
+
+def test_a_return_is_never_a_dummy_nor_a_groups_date():
+    days = pl.Series(["2024-02-01T00:00+01:00", *["2024-03-01"] * 5])
+    frame = frame_of(a="xxxxx", b="y").with_columns(qty=pl.Series([9, -1, -1, -1, -1, 1]), date=days)
+    assert purchases.protect(frame, k=2).data.filter(item="x")["date"].to_list() == [date(2024, 2, 1)] * 2
+    for seed in range(5):
+        assert (purchases.protect(frame, k=2, rows="dummies", seed=seed).data["qty"] < 0).sum() == 4
+
+
+def test_whole_numbers_held_as_floats_find_their_categories():
+    frame = pl.DataFrame({"customer": ["a", "b", "b"], "item": [10.0, 11.0, None]})
+    categories = pl.DataFrame({"item": ["10", "11"], "kind": ["A", "A"]})
+    assert purchases.protect(frame, k=2, categories=categories).dummies == 0
 
 
 def test_pseudonyms_follow_the_released_values():
@@ -151,6 +172,7 @@ def test_pandas_in_gives_pandas_out():
         ({"quantity": "", "returns": "net"}, "needs --quantity"),
         ({"deletion_price": float("nan")}, "above 0"),
         ({"deletion_price": 1e-9, "k": 40}, "every purchase"),
+        ({"drop_heaviest": 10**20}, "at most"),
         ({"min_buyers": 99}, "No purchases are left"),
         ({"categories": frame_of(A0="x")}, "lacks"),
         ({"categories": frame_of(A0="xy")}, "another category"),

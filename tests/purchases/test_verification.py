@@ -25,7 +25,8 @@ def test_verify_agrees_with_plain_counting(rows):
 @pytest.mark.parametrize(
     ("rows", "problem"),
     [
-        ([("7", "x", ""), ("7.0", "x", "")], "smaller than 2"),
+        ([("7", "x", ""), ("7.00", "x", "")], "two ways"),
+        ([("1", "x", ""), ("1.0", "y", ""), ("2", "x", ""), ("2", "y", "")], "two ways"),
         ([("a", "x", ""), ("a", "x", ""), ("b", "x", "")], "smaller than 2"),
         ([("a", "x", "France"), ("b", "x", "Spain")], "smaller than 2"),
         ([("a", "x", ""), ("a", "y", ""), ("b", "y", ""), ("b", "x", "")], "different orders"),

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from incrowd import __version__, progress
-from incrowd.cli import demo, purchases, table
+from incrowd.cli import demo, log, purchases, table
 from incrowd.cli.terminal import Terminal, say
 from incrowd.errors import IncrowdError
 
@@ -26,6 +26,7 @@ app = typer.Typer(
 )
 app.add_typer(table.app, name="table")
 app.add_typer(purchases.app, name="purchases")
+app.add_typer(log.app, name="log")
 app.command()(demo.demo)
 
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from incrowd.cli import purchases, table
+from incrowd.cli import log, purchases, table
 from incrowd.cli.terminal import write
 from incrowd.errors import OutputError
 
-_SHAPES = {"table": table.app, "purchases": purchases.app}
+_SHAPES = {"table": table.app, "purchases": purchases.app, "log": log.app}
 
 
 def demo(
@@ -24,6 +24,14 @@ def demo(
         "table", folder / "example-patients", examples.patients().write_csv(), quasi, ("-k", "5", "--keep", "outcome")
     )
     _tour("purchases", folder / "example-purchases", examples.purchases().write_csv(), (), ("-k", "4"))
+    four, visits = folder / "example-four-patients.csv", folder / "example-visits.csv"
+    _save(examples.four_patients().write_csv(), four)
+    _run("log", "risk", four, "--knows", "gender", "--projection", "F")
+    for fields in ("activity", "activity,time", "activity,time,doctor"):
+        _run("log", "risk", four, "--positional", "--points", 1, "--fields", fields)
+    _save(examples.visits().write_csv(), visits)
+    _run("log", "risk", visits)
+    _run("log", "quality", visits)
 
 
 def _tour(shape: str, stem: Path, text: str, roles: tuple[str, ...], protection: tuple[str, ...]) -> None:

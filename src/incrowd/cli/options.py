@@ -26,4 +26,4 @@ Separator = Annotated[str | None, typer.Option(metavar="CHAR", help="Of the inpu
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of the input. Detected if not given.")]
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first line names the columns.")]
 Decimal = Annotated[str | None, typer.Option(metavar="point|comma", help="Of the input. Detected if not given.")]
-Dates = Annotated[str | None, typer.Option(metavar="dmy|mdy", help="The order in dates such as 01/02/2024.")]
+Dates = Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="The order in dates such as 01/02/2024.")]

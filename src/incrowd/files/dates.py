@@ -7,6 +7,9 @@ from incrowd.files.numbers import MISSING_MARKS
 from incrowd.files.source import Source
 from incrowd.settings import one_of
 
+RESOLUTIONS = {"year": "1y", "month": "1mo", "day": "1d", "hour": "1h", "minute": "1m", "second": "1s"}
+INSTANT = pl.col("clock") - pl.duration(minutes=pl.col("offset").fill_null(0))
+
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
 
@@ -15,7 +18,7 @@ _YEAR = r"(?<year>\d{4}|\d{2})"
 _DAY = r"(?<day>\d{1,2})(?:st|nd|rd|th|\.)?"
 _CLOCK = (
     r"(?:(?:t|,? +|[:_])(?<hour>\d{1,2})[:.]?(?<minute>\d{2})(?:[:.]?(?<second>\d{2})(?:[.,](?<fraction>\d+))?)?"
-    r"\s*(?<half>[ap]m)?\s*(?:z|utc|gmt)?(?:(?<sign>[-+])(?<zone_hour>\d{2}):?(?<zone_minute>\d{2})?)?)?"
+    r"\s*(?<half>[ap]m)?\s*(?<utc>z|utc|gmt)?(?:(?<sign>[-+])(?<zone_hour>\d{2}):?(?<zone_minute>\d{2})?)?)?"
 )
 _CLEAR_SPELLINGS = (
     r"(?<year>\d{4})[-/.](?<month>\d{1,2})[-/.](?<day>\d{1,2})",
@@ -26,38 +29,58 @@ _CLEAR_SPELLINGS = (
 _ORDERS = {
     "dmy": rf"(?<day>\d{{1,2}})[-/.] ?(?<month>\d{{1,2}})[-/.] ?{_YEAR}",
     "mdy": rf"(?<month>\d{{1,2}})[-/.] ?(?<day>\d{{1,2}})[-/.] ?{_YEAR}",
+    "ymd": r"(?<year>\d{2})-(?<month>\d{2})-(?<day>\d{2})",
 }
 _WAY_OUT = "Write it like 2024-12-31 or 2024-12-31 23:59:00."
 
 
-def moments(source: Source, name: str, dates: str | None) -> pl.Series:
-    """A column as times without a zone, null where missing. Times with an offset are moved to UTC."""
+def clock_times(source: Source, name: str, dates: str | None) -> pl.DataFrame:
+    """A column as `clock`, the local time as it is written, and `offset`, in minutes from UTC or null."""
     orders = list(_ORDERS) if dates is None else [one_of("--dates", dates, _ORDERS)]
     column = source.frame[name]
-    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
-        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if column.dtype in (pl.Date, pl.Datetime):
-        return column.cast(pl.Datetime("us"))
+    if column.dtype in (pl.Date, pl.Datetime, pl.Null):
+        return typed_times(column)
     if column.dtype != pl.String and not column.dtype.is_integer():
         raise InputError(f"{source.name}, column {name!r}: it holds {column.dtype.base_type()}, not dates. {_WAY_OUT}")
-    text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+    text = column.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(r"^(\d{8})(\d{6})$", "${1}t${2}")
     text = text.set(text.is_in(MISSING_MARKS).fill_null(False), None)
     unread, known = text.drop_nulls().unique(), []
     for spelling in _CLEAR_SPELLINGS:
         known.append(_read(unread, spelling))
         unread = unread.filter(~unread.is_in(known[-1]["text"].implode()))
-    lookups = [pl.concat([*known, _read(unread, _ORDERS[order])]) for order in orders]
-    readings = [
-        text.replace_strict(each["text"], each["moment"], default=None, return_dtype=pl.Datetime("us"))
-        for each in lookups
-    ]
-    best = min(readings, key=pl.Series.null_count)
+    lookups = [pl.concat([*known, _read(unread, _ORDERS[order])]) for order in orders[: None if len(unread) else 1]]
+    readings = [text.to_frame("text").join(each, on="text", how="left", maintain_order="left") for each in lookups]
+    best = min(readings, key=lambda reading: reading["clock"].null_count())
     cause = "the value is no date, or has day and month in another order than the rest"
-    source.refuse(best.is_null() & text.is_not_null(), name, cause, _WAY_OUT + (" Check --dates." if dates else ""))
-    if len(readings) > 1 and readings[0].null_count() == readings[1].null_count():
-        cause = "day and month cannot be told apart"
-        source.refuse(readings[0] != readings[1], name, cause, "Give --dates dmy or --dates mdy.")
-    return best
+    way_out = _WAY_OUT + (" Check --dates." if dates else "")
+    source.refuse(best["clock"].is_null() & text.is_not_null(), name, cause, way_out)
+    for order, reading in zip(orders, readings, strict=False):
+        if reading["clock"].null_count() == best["clock"].null_count():
+            cause = f"day and {'year' if order == 'ymd' else 'month'} cannot be told apart"
+            source.refuse(reading["clock"] != best["clock"], name, cause, "Give --dates dmy, mdy or ymd.")
+    return best.drop("text")
+
+
+def looks_like_dates(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return column.dtype in (pl.Date, pl.Datetime)
+    spellings = (*_CLEAR_SPELLINGS[:1], *_CLEAR_SPELLINGS[2:], _ORDERS["dmy"])  # Eight digits are as often an id.
+    sample = column.drop_nulls().head(20).str.strip_chars().str.to_lowercase()
+    return any(sample.str.contains(f"^{_WEEKDAY}{spelling}{_CLOCK}$").any() for spelling in spellings)
+
+
+def as_iso(times: pl.DataFrame) -> pl.Series:
+    offset = pl.col("offset")
+    hours, minutes = (part.cast(pl.String).str.zfill(2) for part in (offset.abs() // 60, offset.abs() % 60))
+    zone = pl.format("{}{}:{}", pl.when(offset < 0).then(pl.lit("-")).otherwise(pl.lit("+")), hours, minutes)
+    return times.select(pl.col("clock").dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + zone.fill_null("")).to_series()
+
+
+def typed_times(column: pl.Series) -> pl.DataFrame:
+    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
+        offset = (column.dt.base_utc_offset() + column.dt.dst_offset()).dt.total_minutes()
+        return pl.DataFrame({"clock": column.dt.replace_time_zone(None).cast(pl.Datetime("us")), "offset": offset})
+    return pl.DataFrame({"clock": column.cast(pl.Datetime("us"))}).with_columns(offset=pl.lit(None, pl.Int64))
 
 
 def _read(texts: pl.Series, spelling: str) -> pl.DataFrame:
@@ -77,6 +100,8 @@ def _read(texts: pl.Series, spelling: str) -> pl.DataFrame:
     hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "pm"))
     offset = (60 * number("zone_hour") + number("zone_minute")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     micro = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
-    clock = pl.duration(hours=hour, minutes=number("minute") - offset, seconds=number("second"), microseconds=micro)
+    clock = pl.duration(hours=hour, minutes=number("minute"), seconds=number("second"), microseconds=micro)
     is_real = (number("hour") < 24) & (number("minute") < 60) & (number("second") < 61)
-    return parts.filter(is_real).select("text", moment=day.cast(pl.Datetime("us")) + clock).drop_nulls()
+    offset = pl.when(pl.col("sign").is_not_null() | pl.col("utc").is_not_null()).then(offset)
+    times = parts.filter(is_real).select("text", clock=day.cast(pl.Datetime("us")) + clock, offset=offset)
+    return times.drop_nulls("clock")

@@ -39,7 +39,7 @@ def read_delimited(content: bytes, path: Path, usual_separator: str, options: Re
         frame = cells
     else:
         frame, lines = with_header(cells, f"{name}, line {lines[0]}", bool(options.get("header"))), lines[1:]
-    return Source(frame, name, options | {"separator": separator}, lines, path, notes=tuple(notes))
+    return Source(frame, name, options | {"separator": separator}, lines, path, notes=tuple(notes), unit="line")
 
 
 def _given_separator(separator: str | None) -> str | None:

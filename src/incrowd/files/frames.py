@@ -44,7 +44,7 @@ def _pruned(column: Any) -> Any:
 
 def _rebuilt(frame: pl.DataFrame) -> pl.DataFrame:
     """Gathered text still points into the input's buffers, which pickle and Arrow files would save whole."""
-    texts = [column for column in frame if column.dtype in (pl.String, pl.Binary)]
+    texts = [column for column in frame if column.dtype == pl.String]
     return frame.with_columns(
         pl.Series(each.name, each.to_arrow(compat_level=pl.CompatLevel.oldest())) for each in texts
     )

@@ -5,7 +5,7 @@ import polars as pl
 from incrowd.errors import InputError
 from incrowd.files.source import Source
 
-MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "?", "-")
+MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "(null)", "<na>", "\\n", "none", ".", "?", "-")
 
 _SPACES = " \u00a0\u202f'\u2019"  # Thousands marks that can mean nothing else.
 _MARKS = {"point": (".", ","), "comma": (",", ".")}

@@ -1,6 +1,7 @@
 """Data that has been read, with what is needed to point at a place in it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self, TypedDict
@@ -33,6 +34,7 @@ class Source:
     path: Path | None = None
     flavour: Flavour = field(default_factory=Flavour)
     notes: tuple[str, ...] = ()
+    unit: str = "row"  # What `positions` counts.
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -45,16 +47,15 @@ class Source:
         """Raise an error for the first of the rows marked bad, if there is one."""
         rows = bad.arg_true()
         if len(rows):
-            unit = "line" if self.options.get("separator") else "row"
             others = f" (as in {len(rows) - 1:,} more)" if len(rows) > 1 else ""
             raise InputError(
-                f"{self.name}, {unit} {self.positions[rows[0]]}, column {column!r}: {cause}{others}. {way_out}"
+                f"{self.name}, {self.unit} {self.positions[rows[0]]}, column {column!r}: {cause}{others}. {way_out}"
             )
 
     def require_plain(self, name: str) -> None:
         dtype = self.frame.schema[name]
-        if dtype.is_nested() or dtype.is_object():
-            raise InputError(f"{self.name}, column {name!r}: it holds lists or objects. Flatten it, or leave it out.")
+        if dtype.is_nested() or dtype.is_object() or dtype == pl.Binary:
+            raise InputError(f"{self.name}, column {name!r}: it holds lists, bytes or objects. Make it text.")
 
     def find(self, name: str) -> str | None:
         """A column by its exact name, or else the only one that differs just in letter case or padding."""
@@ -62,6 +63,11 @@ class Source:
             return name
         alike = [column for column in self.frame.columns if _folded(column) == _folded(name)]
         return alike[0] if len(alike) == 1 else None
+
+    def guess(self, headers: str, taken: Collection[str] = ()) -> str | None:
+        """The first of some well-known headers that a free column has, ignoring letter case and punctuation."""
+        free = {re.sub(r"[\W_]", "", name.lower()): name for name in self.frame.columns if name not in taken}
+        return next((free[header] for header in headers.split() if header in free), None)
 
     def column(self, name: str, flag: str) -> str:
         found = self.find(str(name))

@@ -1,12 +1,14 @@
 """Frames to files. The same frame always gives the same bytes."""
 
 import gzip
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
-from incrowd.errors import SettingsError
+from incrowd.files.atomic import check_writable, replacing
 from incrowd.files.formats import format_of
+from incrowd.results import counted
 
 _FORMULA = r"^\s*[=@+-]\s*\S|^[\t\r]"
 _SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$"
@@ -22,6 +24,20 @@ def write_frame(frame: pl.DataFrame, path: Path) -> None:
             file.write(gzip.compress(_plain(frame).write_csv(separator=separator).encode(), compresslevel=6, mtime=0))
         else:
             _plain(frame).write_csv(file, separator=separator)
+
+
+def write_table(frame: pl.DataFrame, path: Path, inputs: Sequence[Path], private: bool, escape_formulas: bool) -> int:
+    """Write a table that is no release, whole or not at all, and count the cells that were escaped."""
+    check_writable([path], inputs)
+    frame, escaped = with_formulas_escaped(frame) if escape_formulas and format_of(path).separator else (frame, 0)
+    with replacing([path], [path] if private else []) as (draft,):
+        write_frame(frame, draft)
+    return escaped
+
+
+def escape_notes(cells: int) -> list[str]:
+    note = "that a spreadsheet would run as a formula got a leading apostrophe. --no-escape-formulas turns that off."
+    return [f"{counted(cells, 'cell')} {note}"] if cells else []
 
 
 def with_formulas_escaped(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
@@ -52,6 +68,4 @@ def _plain(frame: pl.DataFrame) -> pl.DataFrame:
         elif isinstance(dtype, pl.Datetime) and (frame[name].dt.nanosecond() == 0).all():
             zone = "%:z" if dtype.time_zone else ""
             frame = frame.with_columns(frame[name].dt.to_string(f"%Y-%m-%dT%H:%M:%S{zone}"))
-        elif dtype == pl.Binary:
-            raise SettingsError(f"Column {name!r} holds bytes, which CSV cannot. Write Parquet, or leave it out.")
     return frame

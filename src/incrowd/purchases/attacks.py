@@ -5,15 +5,17 @@ Among t candidates that an attack cannot tell apart, the right one counts 1 / t.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
 from incrowd.arrays import Floats, Integers
+from incrowd.files.dates import RESOLUTIONS
 from incrowd.purchases.matching import best_matches
-from incrowd.purchases.model import RESOLUTIONS, Sets, classes_of, numbered, set_sizes, sets_of
 from incrowd.results import Frozen, Grid, percent
+from incrowd.sets.sparse import Sets, classes_of, numbered, set_sizes, sets_of
 
 ATTACKS = {
     "jaccard": "Item sets, by the Jaccard coefficient",
@@ -21,18 +23,19 @@ ATTACKS = {
     "time": "Dates",
     "quantity": "Quantities",
     "price": "Prices",
-    "invoice": "Invoice numbers",
+    "invoice": "Invoices",
     "row_count": "Number of rows",
 }
 CHANNELS = ("time", "quantity", "price", "invoice")
 
+_GOOD_ENOUGH = 0.99
 _CLASSES_LISTED = 8
 _CONTAINMENT = 1000.0  # Dummies only add, so having all of a customer's items outweighs any likeness.
 
 
 @dataclass(frozen=True)
 class Linkage:
-    """Both sides have `customer` as a number from 0. `truth` gives each pseudonym's customer, or -1."""
+    """Both sides have `customer` as a number from 0. `truth` gives each pseudonym's customer."""
 
     original: pl.DataFrame
     release: pl.DataFrame
@@ -49,20 +52,51 @@ class Linkage:
 
 def run_attacks(linkage: Linkage) -> Frozen[str, float]:
     before, after = linkage.sets("item")
-    classes = classes_of(after)
-    assigned = _assign(before, after, classes)
-    known = linkage.truth >= 0
-    rates = {
-        "jaccard": jaccard_attack(before, after, linkage.truth),
-        "assignment": float((known * (assigned[linkage.truth] == classes) / np.bincount(classes)[classes]).mean()),
-    }
-    for channel in CHANNELS:
-        if channel in linkage.original and channel in linkage.release:
-            view = _at_released_resolution(linkage) if channel == "time" else linkage
-            # The attacker uses the column alone or with the item, whichever works better.
-            rates[channel] = max(jaccard_attack(*view.sets(*use), view.truth) for use in ([channel], [channel, "item"]))
-    rates["row_count"] = _row_count_attack(linkage, set_sizes(before), set_sizes(after), classes, assigned)
+    seating = _Seating.of(before, after, linkage.truth)
+    rates = {"jaccard": jaccard_attack(before, after, linkage.truth), "assignment": seating.rate()}
+    for channel in (name for name in CHANNELS if name in linkage.original and name in linkage.release):
+        view = _at_released_resolution(linkage) if channel == "time" else linkage
+        alone, with_item = view.sets(channel), view.sets(channel, "item")
+        # The attacker takes whichever way works best.
+        ways = [jaccard_attack(*alone, view.truth), jaccard_attack(*with_item, view.truth)]
+        if channel == "invoice":  # Fresh numbers still show how many baskets there were.
+            ways.append(seating.rate_by(*map(set_sizes, alone)))
+        elif max(ways) < _GOOD_ENOUGH:
+            ways.append(_Seating.of(*with_item, view.truth).rate())
+        rates[channel] = max(ways)
+    # A dummy adds one item and one row, so the number of repeat purchases stays.
+    sides = ((linkage.original, before), (linkage.release, after))
+    rates["row_count"] = seating.rate_by(
+        *(np.bincount(rows["customer"].to_numpy()) - set_sizes(sets) for rows, sets in sides)
+    )
     return Frozen(rates)
+
+
+@dataclass(frozen=True)
+class _Seating:
+    """The one-to-one attack: which class of equal released sets each pseudonym is in, and each customer is put in."""
+
+    classes: Integers
+    assigned: Integers
+    truth: Integers
+
+    @classmethod
+    def of(cls, before: Sets, after: Sets, truth: Integers) -> Self:
+        classes = classes_of(after)
+        return cls(classes, _assign(before, after, classes), truth)
+
+    def rate(self) -> float:
+        return float(((self.assigned[self.truth] == self.classes) / np.bincount(self.classes)[self.classes]).mean())
+
+    def rate_by(self, customer_counts: Integers, pseudonym_counts: Integers) -> float:
+        """Within its class, each pseudonym is paired with a customer who has the same count, or else with any."""
+        candidates = pl.DataFrame({"class": self.assigned, "count": customer_counts}).group_by("class", "count").len()
+        pseudonyms = pl.DataFrame({"class": self.classes, "count": pseudonym_counts})
+        alike = pseudonyms.join(candidates, on=("class", "count"), how="left", maintain_order="left")["len"]
+        rivals = alike.fill_null(0).to_numpy()
+        is_alike = customer_counts[self.truth] == pseudonym_counts
+        credit = np.where(rivals > 0, is_alike / np.maximum(rivals, 1), 1 / np.bincount(self.classes)[self.classes])
+        return float(((self.assigned[self.truth] == self.classes) * credit).mean())
 
 
 def attack_grid(columns: dict[str, Mapping[str, float]]) -> Grid:
@@ -75,11 +109,11 @@ def jaccard_attack(before: Sets, after: Sets, truth: Integers) -> float:
     """Each pseudonym is paired with the customer whose set is most like its own."""
     classes = classes_of(after)
     matches = best_matches(after[np.unique(classes, return_index=True)[1]], before, 1)
-    own = before[np.maximum(truth, 0)]
+    own = before[truth]
     overlaps: Integers = np.asarray(own.multiply(after).sum(axis=1))
     is_best = overlaps / (set_sizes(own) + set_sizes(after) - overlaps) >= matches.scores[classes, 0]
     rivals = np.where(matches.ties > 0, matches.ties, before.shape[0])[classes]
-    return float(((truth >= 0) * is_best / rivals).mean())
+    return float((is_best / rivals).mean())
 
 
 def _assign(before: Sets, after: Sets, classes: Integers) -> Integers:
@@ -107,22 +141,6 @@ def _seat(count: int, sizes: Integers, customers: Integers, wanted: Integers, ga
         plan = linprog(-gains, limits, room, method="highs-ds").x  # type: ignore[call-overload]
         seated[customers[plan > 0.5]] = wanted[plan > 0.5]
     return seated
-
-
-def _row_count_attack(
-    linkage: Linkage, own_items: Integers, released_items: Integers, classes: Integers, assigned: Integers
-) -> float:
-    """Within a class, look for whoever has as many repeat purchases: a dummy adds one item and one row."""
-    repeats_before = np.bincount(linkage.original["customer"].to_numpy()) - own_items
-    repeats_after = np.bincount(linkage.release["customer"].to_numpy()) - released_items
-    candidates = pl.DataFrame({"class": assigned, "repeats": repeats_before}).group_by("class", "repeats").len()
-    pseudonyms = pl.DataFrame({"class": classes, "repeats": repeats_after})
-    alike = pseudonyms.join(candidates, on=("class", "repeats"), how="left", maintain_order="left")["len"]
-    rivals = alike.fill_null(0).to_numpy()
-    in_class = (linkage.truth >= 0) & (assigned[linkage.truth] == classes)
-    is_alike = repeats_before[linkage.truth] == repeats_after
-    credit = np.where(rivals > 0, is_alike / np.maximum(rivals, 1), 1 / np.bincount(classes)[classes])
-    return float((in_class * credit).mean())
 
 
 def _at_released_resolution(linkage: Linkage) -> Linkage:

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from incrowd.errors import InputError, SettingsError
-from incrowd.files.dates import moments
+from incrowd.files.dates import clock_times
 from incrowd.files.identifiers import identifiers
 from incrowd.files.numbers import numbers
 from incrowd.files.reading import Data, is_text_file, read
@@ -67,10 +67,10 @@ class Cleaned:
         for column in source.frame:
             source.require_plain(column.name)
             source.refuse(column.is_null(), column.name, "the value is missing", "Fill it in, or remove the row.")
-        table = pl.DataFrame({"item": source.frame[:, 0], "category": source.frame[:, 1]}).cast(pl.String)
+        table = pl.DataFrame({"item": _as_code(source.frame[:, 0]), "category": source.frame[:, 1]}).cast(pl.String)
         clashes = table.select(pl.col("category") != pl.col("category").first().over("item")).to_series()
         source.refuse(clashes, source.frame.columns[0], "the item already has another category", "Keep one of the two.")
-        table, items = table.unique("item"), self.rows["item"].cast(pl.String)
+        table, items = table.unique("item"), _as_code(self.rows["item"])
         mapped = items.replace_strict(table["item"], table["category"], default=None)
         if unknown := items.filter(mapped.is_null()).n_unique():
             raise InputError(
@@ -117,6 +117,10 @@ def describe_removed(removed: Mapping[str, int]) -> list[str]:
     return [f"- {counted(rows, 'row')} {_REASONS[reason]}." for reason, rows in removed.items() if rows]
 
 
+def _as_code(items: pl.Series) -> pl.Series:
+    return identifiers(items) if items.dtype.is_float() else items.cast(pl.String)
+
+
 def _returns_policy(returns: str | None, roles: Roles) -> str:
     if "quantity" in roles.columns:
         return one_of("--returns", "net" if returns is None else returns, _POLICIES)
@@ -133,7 +137,7 @@ def _details(source: Source, roles: Roles, dates: str | None) -> dict[str, pl.Se
             details[role] = numbers(source, name, way_out)
             source.refuse(details[role].is_null(), name, "the value is missing", way_out)
     if name := roles.columns.get("time"):
-        details["time"] = moments(source, name, dates)
+        details["time"] = clock_times(source, name, dates)["clock"]
     if name := roles.columns.get("invoice"):
         details["invoice"] = identifiers(source.frame[name])
     return details

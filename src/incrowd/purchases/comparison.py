@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from incrowd.arrays import Floats, Integers
-from incrowd.errors import SettingsError
+from incrowd.errors import InputError, SettingsError
 from incrowd.files.identifiers import identifiers
 from incrowd.files.mapping import WRONG_MAPPING, read_mapping
 from incrowd.files.reading import Data, read, read_release
@@ -17,9 +17,10 @@ from incrowd.files.writing import unescaped
 from incrowd.manifest import manifest_beside
 from incrowd.purchases.attacks import Linkage, attack_grid, run_attacks
 from incrowd.purchases.cleaning import clean_rows, describe_removed
-from incrowd.purchases.model import Sets, buyer_counts, classes_of, numbered, revenue
+from incrowd.purchases.model import revenue
 from incrowd.purchases.roles import REQUIRED, Roles, assign_roles
-from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, percent
+from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
+from incrowd.sets.sparse import Sets, classes_of, holder_counts, numbered
 
 _POPULAR_ITEMS = 1000
 
@@ -108,20 +109,21 @@ def compare(
     ids, pseudonyms = (rows["customer"].unique().sort() for rows in (before, after))
     before, after = (rows.with_columns(customer=numbered(rows, "customer")) for rows in (before, after))
     truth = _truth(mapping, ids, pseudonyms, manifest is None and not _is_numbered_from_1(pseudonyms), notes)
-    linkage = Linkage(before, after, np.full(len(pseudonyms), -1) if truth is None else truth)
+    linkage = Linkage(before, after, np.empty(0, np.int64) if truth is None else truth)
     real, public = linkage.sets("item")
-    kept = None if truth is None else int(real[truth[truth >= 0]].multiply(public[np.flatnonzero(truth >= 0)]).sum())
+    kept = None if truth is None else int(real[truth].multiply(public).sum())
     k = manifest.setting("k", int) if manifest and manifest.settings.get("k") else np.bincount(classes_of(public)).min()
+    has_revenue = "price" in after and ("quantity" in after or "quantity" not in cleaned.rows)
     return PurchaseComparison(
         pairs_before=real.nnz,
         pairs_after=public.nnz,
         loss=None if kept is None else 1 - kept / (real.nnz + public.nnz - kept),
         dummies=None if kept is None else public.nnz - kept,
         real_pairs_kept=None if kept is None else kept / real.nnz,
-        customers_left_out=max(0, len(ids) - (len(pseudonyms) if truth is None else int((truth >= 0).sum()))),
-        popularity_error=_relative_error(buyer_counts(real), buyer_counts(public)) or 0.0,
+        customers_left_out=max(0, len(ids) - len(pseudonyms)),
+        popularity_error=_relative_error(holder_counts(real), holder_counts(public)) or 0.0,
         co_purchase_error=_co_purchase_error(real, public),
-        revenue_error=_revenue_error(before, after) if "price" in shared.columns else None,
+        revenue_error=_revenue_error(before, after) if has_revenue else None,
         attacks=None if truth is None else run_attacks(linkage),
         floor=1 / int(k),
         removed=Frozen(cleaned.removed),
@@ -142,18 +144,20 @@ def _is_numbered_from_1(pseudonyms: pl.Series) -> bool:
 def _truth(
     mapping: Data | None, ids: pl.Series, pseudonyms: pl.Series, may_keep_ids: bool, notes: list[str]
 ) -> Integers | None:
-    """Each pseudonym's customer as a place in `ids`, or -1. None if that cannot be known."""
+    """Each pseudonym's customer as a place in `ids`. None if that cannot be known."""
     if mapping is not None:
         link = read_mapping(mapping)
         owners, aliases = (identifiers(link.frame[link.column(name, "--mapping")]) for name in ("original", "released"))
         link.refuse(~aliases.is_in(pseudonyms.implode()), "released", "the release has no such customer", WRONG_MAPPING)
         pseudonyms = pseudonyms.replace_strict(aliases, owners, default=None)
         link.refuse(~owners.is_in(ids.implode()), "original", "the original has no such customer", WRONG_MAPPING)
+        if unnamed := pseudonyms.null_count():
+            raise InputError(f"{link.name} lacks {counted(unnamed, 'customer')} of the release. {WRONG_MAPPING}")
     elif may_keep_ids and pseudonyms.is_in(ids.implode()).all():
         notes.append("With no --mapping, equal ids in both files were taken to be the same customer.")
     else:
         return None
-    return pseudonyms.replace_strict(ids, np.arange(len(ids)), default=-1, return_dtype=pl.Int64).to_numpy()
+    return pseudonyms.replace_strict(ids, np.arange(len(ids)), return_dtype=pl.Int64).to_numpy()
 
 
 def _relative_error(before: Floats | Integers, after: Floats | Integers) -> float | None:
@@ -163,7 +167,7 @@ def _relative_error(before: Floats | Integers, after: Floats | Integers) -> floa
 
 def _co_purchase_error(real: Sets, public: Sets) -> float | None:
     """Over all pairs of the most popular items: how many customers have both."""
-    popular = np.argsort(-buyer_counts(real), kind="stable")[:_POPULAR_ITEMS]
+    popular = np.argsort(-holder_counts(real), kind="stable")[:_POPULAR_ITEMS]
     before, after = (
         np.triu((sets.T @ sets).toarray(), 1).astype(np.int64) for sets in (real[:, popular], public[:, popular])
     )

@@ -12,10 +12,10 @@ from incrowd.files.source import ReadOptions
 from incrowd.purchases.attacks import CHANNELS, attack_grid
 from incrowd.purchases.cleaning import clean_rows, describe_removed
 from incrowd.purchases.expectation import ExpectedDummies, expected_dummies, group_count
-from incrowd.purchases.model import buyer_counts, classes_of, numbered, sets_of
 from incrowd.purchases.roles import assign_roles
 from incrowd.purchases.unicity import singled_out
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, percent
+from incrowd.sets.sparse import classes_of, holder_counts, numbered, sets_of
 
 _USUAL_K = (2, 4, 8)
 
@@ -104,7 +104,7 @@ def risk(
         attacks=Frozen(attacks),
         singled_out=Frozen(singled_out(sets)),
         singled_out_with_day=by_day,
-        expected_dummies=tuple(expected_dummies(buyer_counts(sets), count, each) for each in wanted),
+        expected_dummies=tuple(expected_dummies(holder_counts(sets), count, each) for each in wanted),
         removed=Frozen(cleaned.removed),
         notes=tuple(cleaned.notes),
     )

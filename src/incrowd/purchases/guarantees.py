@@ -16,13 +16,13 @@ def guarantee_of(k: int | None, form: str, columns: Mapping[str, str], deletes: 
     details = [name for role, name in columns.items() if role not in ("customer", "item")]
     exclusions = [
         "What a group's items say about its members. Each item was bought by one of them, and its totals may be that "
-        "one buyer's." + ("" if deletes else " Someone whose group lacks an item did not buy it."),
+        "one buyer's." + ("" if deletes else " Someone whose group lacks an item did not buy and keep it."),
         *_ALWAYS,
     ]
     if form == "dummies":
         exclusions.insert(
             0,
-            f"Everything but the item sets. The real rows are unchanged, so {listed([*details, 'the number of rows'])} "
+            f"Everything but the item sets. The real rows are still there, so {listed([*details, 'the number of rows'])} "
             "can still tell who is who.",
         )
     elif "time" in columns:

@@ -1,31 +1,16 @@
 """For each set, its best matches among other sets, through an inverted index and with no square matrix."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from incrowd.arrays import Floats, Integers
 from incrowd.compiled.jit import kernel, subroutine
 from incrowd.compiled.threads import in_parallel
-from incrowd.purchases.model import Sets, set_sizes
+from incrowd.sets.lists import Lists
+from incrowd.sets.sparse import Sets, set_sizes
 
 _CHUNK = 512
-
-
-class Lists(NamedTuple):
-    """Sets as kernels take them: list i is `entries[bounds[i]:bounds[i + 1]]`."""
-
-    bounds: Integers
-    entries: Integers
-
-    @classmethod
-    def of(cls, sets: Sets) -> Self:
-        return cls(np.asarray(sets.indptr, np.int64), np.asarray(sets.indices, np.int64))
-
-    @classmethod
-    def inverted(cls, sets: Sets) -> Self:
-        by_item = sets.tocsc()
-        return cls(np.asarray(by_item.indptr, np.int64), np.asarray(by_item.indices, np.int64))
 
 
 class Matches(NamedTuple):

@@ -13,6 +13,7 @@ import polars as pl
 from incrowd import progress
 from incrowd.arrays import Integers
 from incrowd.errors import SettingsError
+from incrowd.files.dates import RESOLUTIONS
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions, Source
@@ -21,12 +22,12 @@ from incrowd.purchases.cleaning import clean_rows, describe_removed
 from incrowd.purchases.expectation import ExpectedDummies, expected_dummies, group_count
 from incrowd.purchases.guarantees import guarantee_of
 from incrowd.purchases.methods import METHODS, Job
-from incrowd.purchases.model import RESOLUTIONS, buyer_counts, classes_of, group_counts, numbered, set_sizes, sets_of
 from incrowd.purchases.roles import REQUIRED, Named, Roles, assign_roles
 from incrowd.purchases.rows import identical_rows, rows_with_dummies, worth_keeping
 from incrowd.purchases.verification import FORMS, check_file, check_histories
 from incrowd.release import Release, require
 from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
+from incrowd.sets.sparse import classes_of, group_counts, holder_counts, numbered, set_sizes, sets_of
 from incrowd.settings import effort_for, one_of, whole_number
 
 
@@ -119,9 +120,9 @@ def protect(
         cleaned.map_to_categories(categories)
     real_pairs, everyone = cleaned.rows.n_unique(["customer", "item"]), cleaned.rows["customer"].n_unique()
     cleaned.cut_down(min_buyers, drop_heaviest)
-    original, ids, items = _as_numbers(cleaned.rows.select(list(released.columns)), generator)
+    original, ids, items = _as_numbers(cleaned.rows, generator)
     sets = sets_of(original["customer"].to_numpy(), original["item"].to_numpy())
-    expected = expected_dummies(buyer_counts(sets), len(ids), group_count(len(ids), k, groups))
+    expected = expected_dummies(holder_counts(sets), len(ids), group_count(len(ids), k, groups))
     progress.notice(f"Random groups would need {expected.exact:,.0f} dummies. Looking for better ones.")
 
     labels = METHODS[method].run(Job(sets, expected.groups, k or 1, effort or "normal", generator))
@@ -134,7 +135,7 @@ def protect(
     if resolution:
         kept = kept.with_columns(pl.col("time").dt.truncate(RESOLUTIONS[resolution]))
     members = pl.DataFrame({"customer": np.arange(len(ids)), "group": labels})
-    result = (identical_rows if form == "identical" else rows_with_dummies)(kept, members, generator)
+    result = (identical_rows if form == "identical" else rows_with_dummies)(kept, members, released.columns, generator)
 
     frame = _as_released(result, items, source, released)
     check = check_histories(frame, k or 2, released.columns["customer"], released.columns["item"], form)
@@ -164,7 +165,9 @@ def protect(
         smallest_class=check.smallest_class,
         risk_before=float(classes_of(sets).max() + 1) / len(ids),
         risk_after=check.classes / len(truth),
-        attacks=_measured_attacks(original, result, truth) if form == "dummies" else None,
+        attacks=_measured_attacks(original.select(list(released.columns)), result, truth)
+        if form == "dummies"
+        else None,
         removed=Frozen(cleaned.removed),
         _frame=frame,
         _mapping=pl.DataFrame({"original": ids.gather(truth), "released": np.arange(1, len(truth) + 1)}),
@@ -187,7 +190,7 @@ def _check_method(method: str, k: int | None, groups: int | None, effort: str | 
 
 
 def _roles(source: Source, named: Named) -> tuple[Roles, Roles]:
-    """The columns that are read, and those that are released. A guessed quantity is always read, to find returns."""
+    """The columns that are read, and those that are released. A guessed quantity always weighs returns and prices."""
     roles = assign_roles(source, named)
     if not any(named.values()):
         return roles, roles

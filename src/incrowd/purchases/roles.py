@@ -1,6 +1,5 @@
 """Which column is the customer, the item and so on: as named, or guessed from well-known headers."""
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -41,11 +40,10 @@ def assign_roles(source: Source, named: Named) -> Roles:
     }
     if len(set(columns.values())) < len(columns):
         raise SettingsError("One column was named for two roles. Give each role its own.")
-    free = {re.sub(r"[\W_]", "", name.lower()): name for name in source.frame.columns if name not in columns.values()}
     guesses = {}
     for role in (role for role, name in named.items() if name is None):
-        if known := [free[header] for header in _WELL_KNOWN[role].split() if header in free]:
-            guesses[role] = known[0]
+        if known := source.guess(_WELL_KNOWN[role], columns.values()):
+            guesses[role] = known
     columns |= guesses
     for role in REQUIRED:
         if role in named and role not in columns:

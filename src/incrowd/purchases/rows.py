@@ -3,12 +3,15 @@
 Here `customer`, `item` and `group` are numbers from 0, and items are numbered in their sorted order.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 
 from incrowd.arrays import Integers
-from incrowd.purchases.model import numbered, revenue
+from incrowd.purchases.model import revenue
+from incrowd.sets.sparse import numbered
 
 _DETAILS = ("time", "item", "quantity", "price")
 
@@ -19,12 +22,17 @@ def worth_keeping(rows: pl.DataFrame, sizes: Integers, deletion_price: float) ->
     return rows.filter(deletion_price * buyers >= pl.Series(sizes[rows["group"].to_numpy()]) - buyers)
 
 
-def identical_rows(rows: pl.DataFrame, members: pl.DataFrame, generator: Generator) -> pl.DataFrame:
+def identical_rows(
+    rows: pl.DataFrame, members: pl.DataFrame, roles: Collection[str], generator: Generator
+) -> pl.DataFrame:
     """One row for each member and item of a group, with an equal share of the group's totals."""
     # Summed as sorted lists: the last digits then depend on neither the threads nor the input's order.
     totals = {"quantity": pl.col("quantity")} if "quantity" in rows else {}
     totals |= {"paid": revenue(rows)} if "price" in rows else {}
-    middle = {"time": pl.col("time").drop_nulls().sort()} if "time" in rows else {}
+    is_purchase = (
+        (pl.col("quantity") > 0) | (pl.col("quantity").max() <= 0) if "quantity" in rows else pl.col("item") >= 0
+    )
+    middle = {"time": pl.col("time").filter(is_purchase).drop_nulls().sort()} if "time" in rows else {}
     cells = rows.group_by("group", "item").agg(**{name: value.sort() for name, value in totals.items()}, **middle)
     cells = cells.with_columns(pl.col(name).list.sum() for name in totals)
     cells = cells.join(members.group_by("group").len("size"), on="group")
@@ -39,7 +47,7 @@ def identical_rows(rows: pl.DataFrame, members: pl.DataFrame, generator: Generat
         cells = cells.with_columns(pl.col("time").list.get(lower_middle, null_on_oob=True))
     if "invoice" in rows:
         cells = cells.with_columns(invoice=pl.col("time").rank("dense").over("group") if "time" in rows else 1)
-    details = [name for name in (*_DETAILS, "invoice") if name in rows]
+    details = [name for name in (*_DETAILS, "invoice") if name in roles]
     places = _places(cells, "group", details, generator)
     order = members.join(places, on="group").sort("customer")
     order = order[generator.permutation(order.height)].sort("place", maintain_order=True).with_row_index("pseudonym", 1)
@@ -47,16 +55,18 @@ def identical_rows(rows: pl.DataFrame, members: pl.DataFrame, generator: Generat
     return order.select("pseudonym", "customer", "group").join(cells, on="group", maintain_order="left_right")
 
 
-def rows_with_dummies(rows: pl.DataFrame, members: pl.DataFrame, generator: Generator) -> pl.DataFrame:
+def rows_with_dummies(
+    rows: pl.DataFrame, members: pl.DataFrame, roles: Collection[str], generator: Generator
+) -> pl.DataFrame:
     """The real rows, and one more for each item of the group that a member lacks.
 
     A dummy has the quantity and price of a real purchase of its item, and joins one of the member's real invoices.
     """
-    rows = rows.sort(rows.columns)
+    rows = rows.select(*roles, "group").sort(*roles)
     wanted = members.join(rows.select("group", "item").unique(), on="group")
     dummies = wanted.join(rows, on=("customer", "item"), how="anti").sort("customer", "item")
     if "quantity" in rows or "price" in rows:
-        dummies = _borrow(dummies, rows, "item", ("quantity", "price"), generator)
+        dummies = _borrow(dummies, _without_returns(rows), "item", ("quantity", "price"), generator)
     if "time" in rows or "invoice" in rows:
         dummies = _borrow(dummies, rows, "customer", ("time", "invoice"), generator)
     rows = pl.concat([rows, dummies.select(rows.columns)])
@@ -71,6 +81,11 @@ def rows_with_dummies(rows: pl.DataFrame, members: pl.DataFrame, generator: Gene
     if "invoice" in rows:
         rows = rows.with_columns(invoice=pl.struct("pseudonym", "invoice").rle_id() + 1)
     return rows
+
+
+def _without_returns(rows: pl.DataFrame) -> pl.DataFrame:
+    """A dummy that was a return, with no purchase before it, would give itself away."""
+    return rows.filter(pl.col("quantity") > 0) if "quantity" in rows and (rows["quantity"] > 0).any() else rows
 
 
 def _borrow(

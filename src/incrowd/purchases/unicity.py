@@ -4,9 +4,9 @@ import numpy as np
 
 from incrowd.arrays import Integers
 from incrowd.compiled.chance import Dice, below, new_dice
-from incrowd.compiled.jit import kernel, subroutine
-from incrowd.purchases.matching import Lists
-from incrowd.purchases.model import Sets
+from incrowd.compiled.jit import kernel
+from incrowd.sets.lists import Lists, has_rival
+from incrowd.sets.sparse import Sets
 
 MOST_KNOWN = 4
 _DRAWS = 40_000  # For a margin of at most half a point, at 95% confidence.
@@ -32,32 +32,5 @@ def _draw(lists: Lists, index: Lists, shuffled: Integers, repeats: int, hits: In
                 if not is_alone and last < len(own):
                     drawn = last + below(dice, len(own) - last)
                     own[last], own[drawn] = own[drawn], own[last]
-                    is_alone = not _has_rival(lists, index, customer, own[: last + 1])
+                    is_alone = not has_rival(lists, index, customer, own[: last + 1])
                 hits[last] += is_alone
-
-
-@subroutine
-def _has_rival(lists: Lists, index: Lists, customer: int, known: Integers) -> bool:
-    rarest = known[0]
-    for item in known:
-        if index.bounds[item + 1] - index.bounds[item] < index.bounds[rarest + 1] - index.bounds[rarest]:
-            rarest = item
-    for rival in index.entries[index.bounds[rarest] : index.bounds[rarest + 1]]:
-        theirs, shared = lists.entries[lists.bounds[rival] : lists.bounds[rival + 1]], 0
-        while shared < len(known) and _contains(theirs, known[shared]):
-            shared += 1
-        if shared == len(known) and rival != customer:
-            return True
-    return False
-
-
-@subroutine
-def _contains(ordered: Integers, item: int) -> bool:
-    low, high = 0, len(ordered) - 1
-    while low < high:
-        middle = (low + high) // 2
-        if ordered[middle] < item:
-            low = middle + 1
-        else:
-            high = middle
-    return bool(ordered[low] == item)

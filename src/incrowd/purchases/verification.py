@@ -85,6 +85,8 @@ def check_histories(
     owned = pl.DataFrame({"owner": identifiers(frame[customer]), "kind": kinds["kind"]})
     if ownerless := owned["owner"].null_count():
         problems.append(f"{counted(ownerless, 'row')} with no customer, for which nothing can be checked.")
+    if owned["owner"].drop_nulls().n_unique() < frame[customer].filter(owned["owner"].is_not_null()).n_unique():
+        problems.append("Some customer ids are spelt in two ways, such as 7 and 7.0, which sets their rows apart.")
     histories = owned.drop_nulls().group_by("owner").agg("kind")["kind"]
     sizes = _class_sizes((histories if form == "identical" else histories.list.unique()).list.sort())
     smallest, exposed = min(sizes, default=0), sum(size for size in sizes if size < k)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
     from incrowd.arrays import Integers
-    from incrowd.purchases.model import Sets
+    from incrowd.sets.sparse import Sets
 
 
 class Job(NamedTuple):

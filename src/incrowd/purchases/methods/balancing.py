@@ -5,10 +5,11 @@ import numpy as np
 from incrowd.arrays import Floats, Integers
 from incrowd.compiled.jit import kernel, subroutine
 from incrowd.compiled.threads import tick, watched
-from incrowd.purchases.matching import Lists, count_overlaps
+from incrowd.purchases.matching import count_overlaps
 from incrowd.purchases.methods import Job
 from incrowd.purchases.methods.tfidf import tfidf
-from incrowd.purchases.model import Sets
+from incrowd.sets.lists import Lists
+from incrowd.sets.sparse import Sets
 
 
 def tfidf_balanced(job: Job) -> Integers:

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from incrowd.arrays import Floats, Integers
 from incrowd.purchases.methods.tfidf import unit_rows, weights
-from incrowd.purchases.model import Sets, set_sizes
+from incrowd.sets.sparse import Sets, set_sizes
 
 _POWER_STEPS = 6
 _BY_SIZE = 0.5

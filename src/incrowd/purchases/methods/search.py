@@ -17,7 +17,7 @@ from incrowd.purchases.methods import Job
 from incrowd.purchases.methods.annealing import Proposals, anneal
 from incrowd.purchases.methods.blocks import cut_into_blocks
 from incrowd.purchases.methods.unions import as_words, new_unions
-from incrowd.purchases.model import Sets, group_counts, set_sizes
+from incrowd.sets.sparse import Sets, group_counts, set_sizes
 
 # Work for a table of any size, and for each further (customer, item) pair.
 _EFFORTS = {"fast": (4e7, 400), "normal": (8e8, 2000), "best": (1e10, 40_000)}

@@ -10,7 +10,7 @@ from incrowd import progress
 from incrowd.arrays import Floats, Integers
 from incrowd.compiled.threads import in_parallel
 from incrowd.purchases.methods import Job
-from incrowd.purchases.model import Sets, buyer_counts, set_sizes, sets_of
+from incrowd.sets.sparse import Sets, holder_counts, set_sizes, sets_of
 
 Vectors: TypeAlias = "csr_array[np.float64, tuple[int, int]]"
 
@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 1 << 21
 
 def weights(sets: Sets) -> Vectors:
     """1 / (the customer's number of items) * (log10(customers / the item's buyers) + 1)"""
-    rarity = np.log10(sets.shape[0] / np.maximum(buyer_counts(sets), 1)) + 1
+    rarity = np.log10(sets.shape[0] / np.maximum(holder_counts(sets), 1)) + 1
     sizes = set_sizes(sets)
     return csr_array((rarity[sets.indices] / np.repeat(sizes, sizes), sets.indices, sets.indptr), sets.shape)
 

@@ -11,7 +11,7 @@ import numpy as np
 from incrowd.arrays import Integers
 from incrowd.compiled.bits import count_bits
 from incrowd.compiled.jit import inlined, kernel, subroutine
-from incrowd.purchases.model import Sets, buyer_counts, set_sizes
+from incrowd.sets.sparse import Sets, holder_counts, set_sizes
 
 
 class Words(NamedTuple):
@@ -36,7 +36,7 @@ class Unions(NamedTuple):
 
 def as_words(sets: Sets) -> Words:
     # Items are ordered by their number of buyers, so that the popular ones share few words.
-    buyers = buyer_counts(sets)
+    buyers = holder_counts(sets)
     shared = np.flatnonzero(buyers > 1)
     ranked = sets[:, shared[np.argsort(buyers[shared], kind="stable")]].sorted_indices()
     bits = ranked.indices.astype(np.int64)

@@ -1,0 +1,1 @@
+"""XES, the XML format of event logs, to columns and back without loss."""

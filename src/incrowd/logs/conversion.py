@@ -1,0 +1,151 @@
+"""`log convert`: between XES, CSV, TSV and Parquet. It protects nothing."""
+
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Integers
+from incrowd.errors import InputError, SettingsError
+from incrowd.files.atomic import check_writable, replacing
+from incrowd.files.dates import INSTANT, as_iso, clock_times, typed_times
+from incrowd.files.formats import Location, as_path, format_of, is_xes
+from incrowd.files.reading import Data
+from incrowd.files.source import Source
+from incrowd.files.writing import escape_notes, write_table
+from incrowd.files.xes.document import NAME, TIME, Attributes, Document, Node
+from incrowd.files.xes.flattening import CASE, CASE_PREFIX
+from incrowd.files.xes.writing import write_xes
+from incrowd.logs.loading import Events, LogOptions, event_order, read_events
+from incrowd.results import Result, Section, counted
+
+_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}
+# The type of a column of text is the first whose pattern all its values have.
+_PATTERNS = {
+    "int": r"^(0|-?[1-9]\d{0,17})$",
+    "float": r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$",
+    "boolean": r"^(true|false)$",
+    "date": r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?$",
+}
+_ALWAYS_TEXT = ("concept:", "org:", "lifecycle:")
+
+
+@dataclass(frozen=True, repr=False)
+class Converted(Result):
+    output: str
+    cases: int
+    events: int
+    notes: tuple[str, ...]
+
+    def _sections(self) -> list[Section]:
+        line = f"{self.output}: {counted(self.cases, 'case')} and {counted(self.events, 'event')}, unprotected."
+        return [("Written", [line]), ("Notes", self.notes)]
+
+
+def convert(data: Data, output: Location, *, escape_formulas: bool = True, **reading: Unpack[LogOptions]) -> Converted:
+    """Write a log in the file type that `output` names."""
+    path = as_path(output)
+    is_typed = not is_xes(path) and format_of(path).separator is None
+    for name, value in reading.items():
+        if value is not None and (is_xes(data) or name == "lifecycle"):
+            raise SettingsError(f"--{name} does not apply here: the log is converted as it is. Leave it out.")
+    check_writable([path], ())
+    events = read_events(data, reading)
+    source, notes, cases = events.source, list(events.notes), len(events.cases[events.roles.case])
+    source.refuse(
+        pl.Series(events.owners < 0), events.roles.case, "the case is missing", "Fill it in, or remove the row."
+    )
+    if is_xes(path):
+        check_writable([path], source.paths)
+        with replacing([path]) as (draft,):
+            write_xes(events.document or _as_document(events, reading.get("dates")), draft)
+        return Converted(str(path), cases, len(events.owners), tuple(notes))
+    frame = _as_table(events, is_typed, reading.get("dates"), notes)
+    if empty := cases - len(np.unique(events.owners)):
+        notes.append(f"A table has no row for the {counted(empty, 'case')} with no events.")
+    notes += escape_notes(write_table(frame, path, source.paths, private=False, escape_formulas=escape_formulas))
+    return Converted(str(path), cases - empty, frame.height, tuple(notes))
+
+
+def _as_table(events: Events, is_typed: bool, dates: str | None, notes: list[str]) -> pl.DataFrame:
+    roles, document = events.roles, events.document
+    columns = {column.name: column for column in events.source.frame}
+    columns |= {name: column.gather(events.owners) for name, column in events.cases.items() if name != roles.case}
+    if document is not None:
+        nothing = pl.repeat(None, len(events.owners), dtype=pl.String, eager=True)
+        columns = {CASE: nothing, NAME: nothing} | ({TIME: nothing} if TIME in columns else {}) | columns
+        if document.header.children:
+            notes.append("A table has no place for the log's own attributes, globals and classifiers.")
+    if not is_typed:
+        if len(roles.time) == 1 and document is None:
+            columns |= {name: as_iso(events.times((name,), dates)) for name in (*roles.time, roles.start) if name}
+        return pl.DataFrame(columns)
+    kinds = (
+        {}
+        if document is None
+        else document.events.kinds | {CASE_PREFIX + key: kind for key, kind in document.traces.kinds.items()}
+    )
+    kinds |= dict.fromkeys([name for name in (*roles.time, roles.start) if name and len(roles.time) == 1], "date")
+    source = replace(events.source, frame=pl.DataFrame(columns))
+    for name, kind in kinds.items():
+        if isinstance(kind, str) and name != CASE and name in columns and columns[name].dtype == pl.String:
+            columns[name] = _typed(source, name, kind, dates)
+    if any(getattr(column.dtype, "time_zone", None) for column in columns.values()):
+        notes.append("Parquet has one time zone for a column, so times with an offset are in UTC.")
+    return pl.DataFrame(columns)
+
+
+def _typed(source: Source, name: str, kind: str, dates: str | None) -> pl.Series:
+    """A column in its declared type, or as the text that it was if some value does not fit."""
+    text = source.frame[name]
+    if kind == "date":
+        times = clock_times(source, name, dates)
+        instants = times.select(INSTANT).to_series()
+        return instants.dt.replace_time_zone("UTC") if times["offset"].is_not_null().any() else instants
+    if kind == "boolean":
+        typed = text.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+    else:
+        typed = text.cast({"int": pl.Int64, "float": pl.Float64}.get(kind, pl.String), strict=False)
+    return typed if typed.null_count() == text.null_count() else text
+
+
+def _as_document(events: Events, dates: str | None) -> Document:
+    roles, source = events.roles, events.source
+    if roles.activity is None:
+        raise SettingsError(f"{source.name} has nothing with a usual name for the activity. Name it with --activity.")
+    times = events.times(roles.time, dates) if roles.time else None
+    standard = {NAME: source.frame[roles.activity].cast(pl.String)}
+    standard |= {} if times is None else {TIME: as_iso(times)}
+    standard |= {"start_timestamp": as_iso(events.times((roles.start,), dates))} if roles.start else {}
+    standard |= {"lifecycle:transition": source.frame[roles.lifecycle]} if roles.lifecycle else {}
+    others = {column.name: column for column in source.frame if column.name not in (*roles.columns, roles.lifecycle)}
+    of_cases = {name.removeprefix(CASE_PREFIX): column for name, column in events.cases.items() if name != roles.case}
+    ids, order = events.cases[roles.case], event_order(events, times)
+    extensions = [
+        Node("extension", {"name": name, "prefix": prefix, "uri": f"http://www.xes-standard.org/{prefix}.xesext"}, [])
+        for name, prefix in _EXTENSIONS.items()
+    ]
+    header = Node("log", {"xes.version": "1.0", "xmlns": "http://www.xes-standard.org/"}, extensions)
+    traces = _attributes({NAME: ids}, of_cases, np.arange(len(ids)))
+    return Document(header, traces, _attributes(standard, others, order), events.owners[order])
+
+
+def _attributes(standard: dict[str, pl.Series], others: dict[str, pl.Series], order: Integers) -> Attributes:
+    result = Attributes(len(order), {}, {})
+    renamed = {f"original:{key}" if key in standard else key: column for key, column in others.items()}
+    for key, column in (standard | renamed).items():
+        if column.dtype.is_nested() or column.dtype.is_object() or column.dtype == pl.Binary:
+            raise InputError(f"Column {key!r} holds lists, bytes or objects. Turn it into text, or drop it.")
+        text = _as_text(column).gather(order)
+        is_free = not key.startswith(_ALWAYS_TEXT)
+        kind = next((kind for kind, shape in _PATTERNS.items() if is_free and text.str.contains(shape).all()), "string")
+        result.kinds[key] = "float" if is_free and column.dtype.is_float() else kind
+        result.values[key] = text.str.replace(" ", "T") if kind == "date" else text
+    return result
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype in (pl.Date, pl.Datetime):
+        return as_iso(typed_times(column))
+    return column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String)

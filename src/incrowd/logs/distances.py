@@ -1,0 +1,45 @@
+"""Edit distance between variants, and the earth mover's similarity of two logs."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+
+from incrowd.arrays import Floats, Integers
+
+MOST_VARIANTS = 5000
+
+
+def as_words(sequences: pl.Series) -> list[list[int]]:
+    """Activities as small numbers, on which the distance is fastest."""
+    names = sequences.explode().drop_nulls().unique().sort()
+    number = pl.element().replace_strict(names, np.arange(len(names)), return_dtype=pl.Int64)
+    words: list[list[int]] = sequences.list.eval(number).to_list()
+    return words
+
+
+def relative_distances(ones: Sequence[Sequence[int]], others: Sequence[Sequence[int]]) -> Floats:
+    """Levenshtein distance over the longer length."""
+    return np.asarray(cdist(ones, others, scorer=Levenshtein.normalized_distance, dtype=np.float64, workers=-1))
+
+
+def similarity(ones: pl.Series, one_counts: Integers, others: pl.Series, other_counts: Integers) -> float:
+    """1 - the earth mover's distance. A log with too many variants is represented by a sample of its cases."""
+    if not (one_counts.any() and other_counts.any()):
+        return 0.0
+    for backend in ("JAX", "PYTORCH", "TENSORFLOW", "CUPY"):  # POT would import each that is installed.
+        os.environ.setdefault(f"POT_BACKEND_DISABLE_{backend}", "1")
+    import ot
+
+    words, shares = [], []
+    for sequences, counts in ((ones, one_counts), (others, other_counts)):
+        if np.count_nonzero(counts) > MOST_VARIANTS:
+            counts = np.random.default_rng(0).multivariate_hypergeometric(counts, MOST_VARIANTS)
+        words.append(sequences.filter(counts > 0))
+        shares.append(counts[counts > 0] / counts.sum())
+    both = as_words(pl.concat(words))
+    costs = relative_distances(both[: len(shares[0])], both[len(shares[0]) :])
+    return float(1 - ot.emd2(*shares, costs, numItermax=10**9))

@@ -1,0 +1,1 @@
+"""Many sets at once, kept sparse: a customer's items, or the points of a case."""

@@ -1,0 +1,88 @@
+import pandas as pd
+import pytest
+
+import incrowd
+from incrowd import logs
+
+# Out of order, with a tie that keeps the file's order, and a case named NA.
+ROWS = "NA,c,2024-01-13{0}10:00\nNA,a,2024-01-13{0}10:00\n7,a,2024-01-14{0}08:00\nNA,b,2024-01-13{0}09:00\n"
+GRAPH = [(None, "a", 1), (None, "b", 1), ("a", None, 2), ("b", "c", 1), ("c", "a", 1)]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save_text(text):
+        (tmp_path / "in.csv").write_text(text)
+        return tmp_path / "in.csv"
+
+    return save_text
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "case:concept:name,concept:name,time:timestamp",
+        "Case ID,Activity,Complete Timestamp",
+        "case_id,activity,timestamp",
+        "_CASE_KEY,ACTIVITY_EN,EVENTTIME",
+        "CaseID,Activity,Date,Time",
+    ],
+)
+@pytest.mark.parametrize("through", [None, "out.xes", "out.parquet", "out.tsv"])
+def test_usual_headers_need_no_flags(tmp_path, save, header, through):
+    path = save(header + "\n" + ROWS.format("," if header.endswith("Date,Time") else " "))
+    if through:
+        path = logs.convert(path, tmp_path / through).output
+    assert logs.dfg(path).data.rows() == GRAPH
+
+
+def test_a_pm4py_frame_gives_pandas_and_days_on_its_own_clock():
+    times = pd.to_datetime(["2024-01-01 23:30", "2024-01-02 00:30"]).tz_localize("Europe/Berlin")
+    frame = pd.DataFrame({"case:concept:name": [1, 2], "concept:name": ["a", "a"], "time:timestamp": times})
+    assert list(logs.dfg(frame).data["count"]) == [2, 2]
+    assert logs.risk(frame, points=1).trace_uniqueness == 1
+
+
+def test_order_follows_instants_and_not_clocks(save):
+    path = save("case,activity,time\nx,b,2024-10-27T02:10+01:00\nx,a,2024-10-27T02:50+02:00\n")
+    assert ("a", "b", 1) in logs.dfg(path).data.rows()
+
+
+def test_start_rows_count_unless_left_out(save):
+    path = save("case,activity,lifecycle\nx,a,start\nx,a,COMPLETE\n")
+    assert (logs.risk(path).events, logs.risk(path, lifecycle="complete").events) == (2, 1)
+
+
+def test_a_start_column_counts_towards_the_duration(save):
+    path = save("Case ID,Activity,Start Timestamp,Complete Timestamp\nx,a,2024-01-01 08:00,2024-01-01 09:00\n")
+    assert logs.compare(path, path).original.durations == (3600,) * 3
+
+
+@pytest.mark.parametrize(("gap", "classes"), [("NA", 1), ("", 2)])
+def test_na_is_missing_only_in_files_from_r(save, gap, classes):
+    path = save(f"case,activity,dx\nx,a,NA\nx,b,flu\ny,a,{gap}\ny,b,flu\n")
+    assert logs.risk(path, knows="dx").case_classes == classes
+
+
+def test_gaps_are_counted_and_never_hidden(tmp_path, save):
+    path = save("case,activity\nx,a\nx,\n,b\n")
+    assert logs.dfg(path).notes[1:] == (
+        "Left out 1 row with no case.",
+        "1 event with no activity, counted as (missing).",
+    )
+    with pytest.raises(incrowd.InputError, match="line 4"):
+        logs.convert(path, tmp_path / "out.xes")
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("who,activity\nx,a\n", "--case"),
+        ("case,what\nx,a\n", "--activity"),
+        ("case,activity,when\nx,a,2024-01-01\n", "--time"),
+        ("case,activity,date\nx,a,01/02/2024\n", "--dates"),
+    ],
+)
+def test_a_log_that_cannot_be_guessed_names_its_flag(save, text, flag):
+    with pytest.raises(incrowd.IncrowdError, match=flag):
+        logs.risk(save(text))
