@@ -83,7 +83,11 @@ def test_other_tools_exports_are_the_same_log(sepsis, name):
     ("name", "options", "sizes"),
     [
         ("book_dayfirst.csv", {"time": "dd-MM-yyyy:HH.mm"}, (10, 71, 10)),
-        ("bupar_patients_lifecycle.csv", {"case": "patient", "activity": "handling"}, (500, 5442, 7)),
+        (
+            "bupar_patients_lifecycle.csv",
+            {"case": "patient", "activity": "handling", "lifecycle": "complete"},
+            (500, 2721, 7),
+        ),
         ("cpee_lists.xes", {}, (30, 720, 30)),
         ("ebi_empty.xes", {}, (0, 0, 0)),
         ("ebi_no_timestamps.xes", {}, (8, 22, 3)),
