@@ -28,10 +28,11 @@ def test_edges_and_variants_are_counted():
     assert (result.original.cases, result.release.cases) == (3, 2)
 
 
-def test_an_empty_release_scores_nothing(tmp_path):
-    (tmp_path / "empty.xes").write_text("<log/>")
+@pytest.mark.parametrize("text", ["<log/>", "<log><trace/></log>"])
+def test_an_empty_release_scores_nothing(tmp_path, text):
+    (tmp_path / "empty.xes").write_text(text)
     difference = logs.compare(log_of(["ab"]), tmp_path / "empty.xes").difference
-    assert (difference.similarity, difference.graph_error) == (0, 1)
+    assert (difference.similarity, difference.lost_edges) == (0, 3)
 
 
 def test_the_halves_share_no_case():

@@ -12,7 +12,7 @@ GRAPH = [(None, "a", 1), (None, "b", 1), ("a", None, 2), ("b", "c", 1), ("c", "a
 @pytest.fixture
 def save(tmp_path):
     def save_text(text):
-        (tmp_path / "in.csv").write_text(text)
+        (tmp_path / "in.csv").write_text(text, encoding="utf-8")
         return tmp_path / "in.csv"
 
     return save_text
@@ -43,6 +43,14 @@ def test_a_pm4py_frame_gives_pandas_and_days_on_its_own_clock():
     assert logs.risk(frame, points=1).trace_uniqueness == 1
 
 
+def test_padding_and_accents_make_no_new_activity(save):
+    assert logs.risk(save("case,activity\nx,caf\u00e9\ny, cafe\u0301\n")).variants == 1
+
+
+def test_a_case_column_counts_even_where_its_rows_disagree(save):
+    assert logs.risk(save("case,activity,Case:age\nx,a,1\nx,b,2\ny,a,3\n")).case_uniqueness == 1
+
+
 def test_order_follows_instants_and_not_clocks(save):
     path = save("case,activity,time\nx,b,2024-10-27T02:10+01:00\nx,a,2024-10-27T02:50+02:00\n")
     assert ("a", "b", 1) in logs.dfg(path).data.rows()
@@ -53,9 +61,56 @@ def test_start_rows_count_unless_left_out(save):
     assert (logs.risk(path).events, logs.risk(path, lifecycle="complete").events) == (2, 1)
 
 
-def test_a_start_column_counts_towards_the_duration(save):
-    path = save("Case ID,Activity,Start Timestamp,Complete Timestamp\nx,a,2024-01-01 08:00,2024-01-01 09:00\n")
-    assert logs.compare(path, path).original.durations == (3600,) * 3
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        ("Start Timestamp,Complete Timestamp", "2024-01-01 {},2024-01-01 09:00"),
+        ("Start Date,Start Time,End Date,End Time", "2024-01-01,{},2024-01-01,09:00"),
+        ("Date,Start Time,End Time", "2024-01-01,{},09:00"),
+    ],
+)
+def test_a_start_counts_towards_duration_and_risk(tmp_path, save, header, times):
+    path = save(f"case,activity,{header}\nx,a,{times.format('08:00')}\ny,a,{times.format('06:00')}\n")
+    assert logs.compare(path, logs.convert(path, tmp_path / "out.xes").output).release.durations[1] == 7200
+    assert logs.risk(path, resolution="hour").trace_uniqueness == 1
+    assert logs.risk(path, resolution="hour", start="").trace_uniqueness == 0
+
+
+@pytest.mark.parametrize("header", ["Date,Hour", "Day,Time"])
+def test_a_time_of_day_is_found_beside_its_date(save, header):
+    path = save(f"case,activity,{header}\nx,a,2024-01-01,08:00\ny,a,2024-01-01,09:00\n")
+    assert logs.risk(path, resolution="hour").trace_uniqueness == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("case,activity,lifecycle,age\nx,a,start,30\nx,a,complete,\ny,a,start,40\n", {"lifecycle": "complete"}),
+        ("case,activity,status\nx,a,complete\ny,a,deceased\n", {}),
+        ("case,activity,time,Start Date\nx,a,2024-01-01 08:00,2020-01-01\ny,a,2024-01-01 08:00,2021-01-01\n", {}),
+    ],
+)
+def test_no_guess_hides_an_attribute(save, text, options):
+    assert logs.risk(save(text), **options).case_uniqueness == 1
+
+
+@pytest.mark.parametrize(("name", "uniqueness"), [("activity", 1), (".order", 0)])
+def test_projection_c_takes_attributes_but_no_bookkeeping(save, name, uniqueness):
+    path = save(f"case,concept:name,{name}\nx,a,1\nx,a,2\ny,a,3\ny,a,4\n")
+    assert logs.risk(path, projection="C").trace_uniqueness == uniqueness
+
+
+def test_xes_gets_valid_values_and_case_attributes(tmp_path, save):
+    path = save("case,activity,case:age,code,flag,day\nx,a,30,1E5,True,0000-00-00 00:00:00\nx,b,,2E3,False,\n")
+    logs.convert(path, tmp_path / "out.xes", time="")
+    text = (tmp_path / "out.xes").read_text()
+    wanted = ('\n\t\t<int key="age"', '<string key="code"', '<boolean key="flag" value="true"', '<string key="day"')
+    assert [part for part in wanted if part not in text] == []
+
+
+def test_csv_to_csv_keeps_namibia(tmp_path, save):
+    logs.convert(save("case,activity,country\nx,a,NA\n"), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "case,activity,country\nx,a,NA\n"
 
 
 @pytest.mark.parametrize(("gap", "classes"), [("NA", 1), ("", 2)])
@@ -66,7 +121,7 @@ def test_na_is_missing_only_in_files_from_r(save, gap, classes):
 
 def test_gaps_are_counted_and_never_hidden(tmp_path, save):
     path = save("case,activity\nx,a\nx,\n,b\n")
-    assert logs.dfg(path).notes[1:] == (
+    assert logs.dfg(path).notes[-2:] == (
         "Left out 1 row with no case.",
         "1 event with no activity, counted as (missing).",
     )

@@ -77,6 +77,18 @@ def test_a_table_keeps_text_and_keeps_traces_apart(tmp_path, everything):
     assert (rows[0]["time:timestamp"], rows[1]["cost"]) == ("2024-03-31T03:00:00.123456789+02:00", "007")
     assert '"EUR"' in rows[0]["cost:nested"]
     assert "2 cases with no events" in str(result)
+    assert not any("reorder" in note for note in result.notes)
+
+
+def test_a_table_that_readers_would_reorder_says_so(tmp_path, everything):
+    everything.write_text(EVERYTHING.replace("2024-03-30", "2024-03-01"), encoding="utf-8")
+    assert any("reorder" in note for note in logs.convert(everything, tmp_path / "out.csv").notes)
+
+
+def test_dates_under_another_key_are_not_passed_over(everything):
+    everything.write_text(EVERYTHING.replace("time:timestamp", "when"), encoding="utf-8")
+    with pytest.raises(incrowd.SettingsError, match="'when' holds dates"):
+        logs.risk(everything)
 
 
 def test_empty_traces_are_cases(everything):

@@ -20,6 +20,7 @@ Activity = Annotated[str | None, typer.Option(metavar="COL", help="Guessed from 
 Time = Annotated[
     str | None, typer.Option(metavar="COL[,COL]", help='A time, or a date and a time of day. "" for none.')
 ]
+Start = Annotated[str | None, typer.Option(metavar="COL[,COL]", help="Likewise, where events have a start column.")]
 Lifecycle = Annotated[
     str | None, typer.Option(metavar="all|complete", help="Whether start events and the like count.  [default: all]")
 ]
@@ -50,6 +51,7 @@ def risk(
     case: Case = None,
     activity: Activity = None,
     time: Time = None,
+    start: Start = None,
     lifecycle: Lifecycle = None,
     dates: options.Dates = None,
     as_json: options.Json = False,
@@ -69,6 +71,7 @@ def compare(
     case: Case = None,
     activity: Activity = None,
     time: Time = None,
+    start: Start = None,
     lifecycle: Lifecycle = None,
     dates: options.Dates = None,
     as_json: options.Json = False,
@@ -89,6 +92,7 @@ def dfg(
     case: Case = None,
     activity: Activity = None,
     time: Time = None,
+    start: Start = None,
     lifecycle: Lifecycle = None,
     dates: options.Dates = None,
     as_json: options.Json = False,
@@ -108,6 +112,7 @@ def quality(
     case: Case = None,
     activity: Activity = None,
     time: Time = None,
+    start: Start = None,
     lifecycle: Lifecycle = None,
     dates: options.Dates = None,
     as_json: options.Json = False,
@@ -128,6 +133,7 @@ def convert(
     case: Case = None,
     activity: Activity = None,
     time: Time = None,
+    start: Start = None,
     dates: options.Dates = None,
     as_json: options.Json = False,
     separator: options.Separator = None,

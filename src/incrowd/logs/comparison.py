@@ -12,8 +12,9 @@ from incrowd.files.formats import is_xes
 from incrowd.files.reading import Data, is_text_file
 from incrowd.files.source import ReadOptions
 from incrowd.logs.distances import MOST_VARIANTS, similarity
+from incrowd.logs.events import LogOptions
 from incrowd.logs.graph import directly_follows
-from incrowd.logs.loading import LogOptions, load
+from incrowd.logs.loading import load
 from incrowd.logs.model import Log
 from incrowd.results import PRIVATE, Grid, Result, Section
 

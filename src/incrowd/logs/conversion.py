@@ -17,16 +17,21 @@ from incrowd.files.writing import escape_notes, write_table
 from incrowd.files.xes.document import NAME, TIME, Attributes, Document, Node
 from incrowd.files.xes.flattening import CASE, CASE_PREFIX
 from incrowd.files.xes.writing import write_xes
-from incrowd.logs.loading import Events, LogOptions, event_order, read_events
+from incrowd.logs.events import Events, LogOptions, event_order, read_events
 from incrowd.results import Result, Section, counted
 
 _EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}
 # The type of a column of text is the first whose pattern all its values have.
 _PATTERNS = {
     "int": r"^(0|-?[1-9]\d{0,17})$",
-    "float": r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$",
-    "boolean": r"^(true|false)$",
-    "date": r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?$",
+    "float": r"^-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?)?$",
+    "boolean": r"(?i)^(true|false)$",
+    "date": r"^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?$",
+}
+_SPELLINGS = {  # As XML Schema wants them.
+    "date": {" ": "T"},
+    "float": {"inf": "INF"},
+    "boolean": {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"},
 }
 _ALWAYS_TEXT = ("concept:", "org:", "lifecycle:")
 
@@ -51,7 +56,9 @@ def convert(data: Data, output: Location, *, escape_formulas: bool = True, **rea
         if value is not None and (is_xes(data) or name == "lifecycle"):
             raise SettingsError(f"--{name} does not apply here: the log is converted as it is. Leave it out.")
     check_writable([path], ())
-    events = read_events(data, reading)
+    if is_xes(data):  # Nothing here needs its times, so none has to be named.
+        reading = {"time": ""}
+    events = read_events(data, reading, keeps_text=not (is_typed or is_xes(path)))
     source, notes, cases = events.source, list(events.notes), len(events.cases[events.roles.case])
     source.refuse(
         pl.Series(events.owners < 0), events.roles.case, "the case is missing", "Fill it in, or remove the row."
@@ -77,16 +84,19 @@ def _as_table(events: Events, is_typed: bool, dates: str | None, notes: list[str
         columns = {CASE: nothing, NAME: nothing} | ({TIME: nothing} if TIME in columns else {}) | columns
         if document.header.children:
             notes.append("A table has no place for the log's own attributes, globals and classifiers.")
+        if TIME in events.source.frame and _runs_backwards(events):
+            notes.append("Some events are earlier than the one before them. Readers of a table will reorder those.")
+    whole_times = [names[0] for names in (roles.time, roles.start) if len(names) == 1] if document is None else [TIME]
     if not is_typed:
-        if len(roles.time) == 1 and document is None:
-            columns |= {name: as_iso(events.times((name,), dates)) for name in (*roles.time, roles.start) if name}
+        if document is None:
+            columns |= {name: as_iso(events.times((name,), dates)) for name in whole_times}
         return pl.DataFrame(columns)
     kinds = (
         {}
         if document is None
         else document.events.kinds | {CASE_PREFIX + key: kind for key, kind in document.traces.kinds.items()}
     )
-    kinds |= dict.fromkeys([name for name in (*roles.time, roles.start) if name and len(roles.time) == 1], "date")
+    kinds |= dict.fromkeys(whole_times, "date")
     source = replace(events.source, frame=pl.DataFrame(columns))
     for name, kind in kinds.items():
         if isinstance(kind, str) and name != CASE and name in columns and columns[name].dtype == pl.String:
@@ -94,6 +104,11 @@ def _as_table(events: Events, is_typed: bool, dates: str | None, notes: list[str
     if any(getattr(column.dtype, "time_zone", None) for column in columns.values()):
         notes.append("Parquet has one time zone for a column, so times with an offset are in UTC.")
     return pl.DataFrame(columns)
+
+
+def _runs_backwards(events: Events) -> bool:
+    steps = events.times((TIME,), None).select(INSTANT).to_series().diff().dt.total_microseconds()
+    return bool(((steps < 0) & pl.Series(np.diff(events.owners, prepend=-1) == 0)).any())
 
 
 def _typed(source: Source, name: str, kind: str, dates: str | None) -> pl.Series:
@@ -117,10 +132,14 @@ def _as_document(events: Events, dates: str | None) -> Document:
     times = events.times(roles.time, dates) if roles.time else None
     standard = {NAME: source.frame[roles.activity].cast(pl.String)}
     standard |= {} if times is None else {TIME: as_iso(times)}
-    standard |= {"start_timestamp": as_iso(events.times((roles.start,), dates))} if roles.start else {}
+    standard |= {"start_timestamp": as_iso(events.times(roles.start, dates))} if roles.start else {}
     standard |= {"lifecycle:transition": source.frame[roles.lifecycle]} if roles.lifecycle else {}
-    others = {column.name: column for column in source.frame if column.name not in (*roles.columns, roles.lifecycle)}
-    of_cases = {name.removeprefix(CASE_PREFIX): column for name, column in events.cases.items() if name != roles.case}
+    others = {
+        column.name: column
+        for column in source.frame
+        if column.name not in (*roles.columns, *roles.start, roles.lifecycle)
+    }
+    of_cases = {name[len(CASE_PREFIX) :]: column for name, column in events.cases.items() if name != roles.case}
     ids, order = events.cases[roles.case], event_order(events, times)
     extensions = [
         Node("extension", {"name": name, "prefix": prefix, "uri": f"http://www.xes-standard.org/{prefix}.xesext"}, [])
@@ -140,8 +159,8 @@ def _attributes(standard: dict[str, pl.Series], others: dict[str, pl.Series], or
         text = _as_text(column).gather(order)
         is_free = not key.startswith(_ALWAYS_TEXT)
         kind = next((kind for kind, shape in _PATTERNS.items() if is_free and text.str.contains(shape).all()), "string")
-        result.kinds[key] = "float" if is_free and column.dtype.is_float() else kind
-        result.values[key] = text.str.replace(" ", "T") if kind == "date" else text
+        result.kinds[key] = kind = "float" if is_free and column.dtype.is_float() else kind
+        result.values[key] = text.str.replace_many(_SPELLINGS[kind]) if kind in _SPELLINGS else text
     return result
 
 

@@ -12,6 +12,7 @@ from incrowd.errors import SettingsError
 from incrowd.files.formats import Location
 from incrowd.files.reading import Data
 from incrowd.logs.disclosure import KNOWLEDGE, Disclosure, disclosure
+from incrowd.logs.events import LogOptions
 from incrowd.logs.knowledge import (
     Knowledge,
     case_classes,
@@ -22,7 +23,7 @@ from incrowd.logs.knowledge import (
     trace_uniqueness,
 )
 from incrowd.logs.listing import write_listing
-from incrowd.logs.loading import LogOptions, load
+from incrowd.logs.loading import load
 from incrowd.logs.model import Log
 from incrowd.logs.uniqueness import EXACT_UP_TO, PointIndex
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
@@ -140,6 +141,8 @@ def risk(
         notes += write_listing(log, exposed, {})
         return LogRisk(notes=tuple(notes))
     known = settle_knowledge(log, knows, fields, projection, points, resolution, positional)
+    if projection == "C" and fields is None and log.case_like_attributes:
+        notes.append(f"Projection C leaves out what never varies in a case: {listed(log.case_like_attributes, 6)}.")
     secrets = [log.case_values(name) for name in log.attribute_names(sensitive, "--sensitive")]
     if len(secrets) > 1:
         raise SettingsError("--sensitive takes one attribute.")

@@ -11,7 +11,8 @@ from incrowd.files.formats import Location, as_path, format_of
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data
 from incrowd.files.writing import escape_notes, write_table
-from incrowd.logs.loading import LogOptions, load
+from incrowd.logs.events import LogOptions
+from incrowd.logs.loading import load
 from incrowd.results import Grid, Result, Section, counted
 
 _SHOWN = 10

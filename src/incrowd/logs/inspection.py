@@ -11,9 +11,10 @@ import polars as pl
 from incrowd.arrays import Floats
 from incrowd.files.formats import Location
 from incrowd.files.reading import Data
+from incrowd.logs.events import LogOptions
 from incrowd.logs.knowledge import is_alone, settle_knowledge, trace_uniqueness
 from incrowd.logs.listing import write_listing
-from incrowd.logs.loading import LogOptions, load
+from incrowd.logs.loading import load
 from incrowd.logs.noise import NOISE, noise_rates
 from incrowd.logs.outliers import outlier_signs
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent

@@ -64,7 +64,8 @@ def settle_knowledge(
         if (named and not with_event) or (attributes and not with_case) or "time" in named:
             raise SettingsError(f"--projection {projection} has no place for these --fields or --knows. Leave one out.")
         if with_event and not named:
-            named = [name for name in log.event_attributes if name not in log.case_like_attributes]
+            varying = (name for name in log.event_attributes if name not in log.case_like_attributes)
+            named = [name for name in varying if log.is_knowable(name)]
         named = list(dict.fromkeys([*own, *named]))
         attributes = attributes or (log.case_like_attributes if with_case else [])
     elif fields is None:
@@ -122,7 +123,8 @@ def point_numbers(log: Log, knowledge: Knowledge) -> Integers:
     columns = {"context": pl.Series(case_classes(log, knowledge.knows)[log.owners])}
     for number, name in enumerate(knowledge.fields):
         if name == "time":
-            columns[name] = log.events["clock"].dt.truncate(RESOLUTIONS[str(knowledge.resolution)])
+            clocks = log.events.select(pl.col("^(start_)?clock$").dt.truncate(RESOLUTIONS[str(knowledge.resolution)]))
+            columns |= clocks.to_dict()
         else:
             columns[f"field{number}"] = log.events[name] if name == "activity" else log.event_attributes[name]
     return numbered(pl.DataFrame(columns), *columns)

@@ -14,8 +14,8 @@ from incrowd.logs.roles import Roles
 from incrowd.sets.sparse import numbered
 from incrowd.settings import Names
 
-# These number the cases or their sequences. Nobody outside the tool knows them.
-_BOOKKEEPING = ("variant", "variant index", "case:variant", "case:variant-index", "@@case_index")
+# These number cases, events or sequences. Nobody outside the tool knows them.
+_BOOKKEEPING = ("variant", "variant index", "case:variant", "case:variant-index", ".order", "activity_instance_id")
 
 
 class Variants(NamedTuple):
@@ -30,7 +30,7 @@ class Variants(NamedTuple):
 class Log:
     ids: pl.Series
     # In order of case and then sequence: `row` in the file, `case` from 0 and `activity`. Where the log has them:
-    # `clock` as written, `time` and `start` in UTC, and the lifecycle's `stage`.
+    # `clock` and `start_clock` as written, `time` and `start` in UTC, and the lifecycle's `stage`.
     events: pl.DataFrame
     case_attributes: dict[str, pl.Series]
     event_attributes: dict[str, pl.Series]
@@ -38,6 +38,7 @@ class Log:
     rows_without_case: int
     origin: Source  # Without its rows.
     notes: tuple[str, ...]
+    unfiltered: "Log | None" = None  # A case keeps the attributes of events that were left out.
 
     @property
     def cases(self) -> int:
@@ -59,7 +60,7 @@ class Log:
         of_case = numbered(traces.to_frame("trace"), "trace")
         firsts, counts = np.unique(of_case, return_index=True, return_counts=True)[1:]
         named = pl.element().replace_strict(np.arange(len(names)), names, return_dtype=pl.String)
-        return Variants(of_case, counts, traces.gather(firsts).list.eval(named))
+        return Variants(of_case, counts, traces.gather(firsts).list.eval(named).cast(pl.List(pl.String)))
 
     def per_case(self, summary: pl.Expr, **columns: pl.Series) -> pl.Series:
         """A summary of each case's events, null for a case with none."""
@@ -78,14 +79,20 @@ class Log:
         """Of an event attribute, a case has the first value among its events."""
         if name in self.case_attributes:
             return self.case_attributes[name]
-        return self.per_case(pl.col("value").drop_nulls().first(), value=self.event_attributes[name])
+        log = self.unfiltered or self
+        return log.per_case(pl.col("value").drop_nulls().first(), value=log.event_attributes[name])
 
     @cached_property
     def case_like_attributes(self) -> list[str]:
         """Those of cases, and those of events that never have two values in one case."""
+        if self.unfiltered:
+            return self.unfiltered.case_like_attributes
         names = list(self.case_attributes)
         for name, column in self.event_attributes.items():
             values = pl.DataFrame({"case": self.owners, "value": column}).drop_nulls()
-            if 0 < values.n_unique() == values["case"].n_unique():
+            if name.lower().startswith(CASE_PREFIX) or 0 < values.n_unique() == values["case"].n_unique():
                 names.append(name)
-        return [name for name in names if name.lower() not in _BOOKKEEPING and name != self.roles.lifecycle]
+        return [name for name in names if self.is_knowable(name) and name != self.roles.lifecycle]
+
+    def is_knowable(self, name: str) -> bool:
+        return name.lower() not in _BOOKKEEPING and not name.startswith("@@") and name not in self.roles.start

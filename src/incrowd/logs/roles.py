@@ -1,5 +1,6 @@
-"""Which columns of a table of events are the case, the activity and the time."""
+"""Which columns of a table of events are the case, the activity and the times."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
@@ -7,6 +8,7 @@ import polars as pl
 from incrowd.errors import SettingsError
 from incrowd.files.dates import looks_like_dates
 from incrowd.files.source import Source
+from incrowd.files.xes.flattening import CASE_PREFIX
 from incrowd.settings import Names
 
 # As PM4Py, Disco, bupaR and Celonis name them, without letter case and punctuation.
@@ -18,67 +20,95 @@ _TIMES = (
 )
 _STARTS = "starttimestamp starttime start startdate"
 _LIFECYCLES = "lifecycletransition lifecycle lifecycleid transition registrationtype status"
+_STAGES = ("start", "complete", "schedule", "assign", "reassign", "suspend", "resume", "withdraw", "unknown")
 _CLOCK = r"^\s*\d{1,2}[:.]\d{2}([:.]\d{2}([.,]\d+)?)?\s*([AaPp][Mm])?\s*$"
 
 
 class Roles(NamedTuple):
+    """A time is no column, one, or a date and a time of day."""
+
     case: str
     activity: str | None
-    time: tuple[str, ...]  # None, one column, or a date and a time of day.
-    start: str | None
+    time: tuple[str, ...]
+    start: tuple[str, ...]
     lifecycle: str | None
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in (self.case, self.activity, *self.time, self.start) if name]
+        return [name for name in (self.case, self.activity, *self.time) if name]
 
 
-def assign_roles(source: Source, case: str | None, activity: str | None, time: Names | None, notes: list[str]) -> Roles:
-    case_column = source.guess(_CASES) if case is None else source.column(case, "--case")
-    if case_column is None:
+def assign_roles(
+    source: Source, case: str | None, activity: str | None, time: Names | None, start: Names | None, notes: list[str]
+) -> Roles:
+    of_case = source.guess(_CASES) if case is None else source.column(case, "--case")
+    if of_case is None:
         raise SettingsError(f"{source.name} has no column with a usual name for the case. Name it with --case.")
-    activity_column = (
-        source.guess(_ACTIVITIES, [case_column]) if activity is None else source.column(activity, "--activity")
-    )
-    taken = [case_column, activity_column or ""]
-    is_timeless = time is not None and not any([time] if isinstance(time, str) else time)
-    times = [] if is_timeless else _guess_time(source, taken) if time is None else source.columns(time, "--time")
-    if len(times) > 2 or len({*taken, *times}) < 2 + len(times):
-        raise SettingsError("--case, --activity and --time need different columns, and --time one or two.")
-    times.sort(key=lambda name: _is_clock(source.frame[name]))
-    start = source.guess(_STARTS, taken + times) if times else None
-    lifecycle = source.guess(_LIFECYCLES, taken + times)
-    roles = Roles(
-        case_column,
-        activity_column,
-        tuple(times),
-        start if start and looks_like_dates(source.frame[start]) else None,
-        lifecycle if lifecycle and _names_transitions(source.frame[lifecycle]) else None,
-    )
-    for name in roles.columns:
+    of_activity = source.guess(_ACTIVITIES, [of_case]) if activity is None else source.column(activity, "--activity")
+    taken = [of_case, of_activity or ""]
+    times = _guess_time(source, taken) if time is None else _named_time(source, time, "--time")
+    if len({*taken, *times}) < 2 + len(times):
+        raise SettingsError("--case, --activity and --time need different columns.")
+    starts = _guess_start(source, taken, times) if start is None else _named_time(source, start, "--start")
+    if starts and not times:
+        raise SettingsError("--start needs --time, for the completion.")
+    if not times and time is None:
+        notes.append(f"No times were found in {source.name}. If it has any, name them with --time.")
+    roles = Roles(of_case, of_activity, times, starts, _guess_lifecycle(source, [*taken, *times]))
+    for name in (*roles.columns, *starts):
         source.require_plain(name)
-    given = {"case": (case, case_column), "activity": (activity, activity_column), "time": (time, ",".join(times))}
-    guesses = [
-        f"--{flag} {found!r}" for flag, (name, found) in given.items() if name is None and found and ":" not in found
-    ]
-    if guesses:
+    given = {"case": case, "activity": activity, "time": time, "start": start}
+    found = {"case": of_case, "activity": of_activity, "time": ",".join(times), "start": ",".join(starts)}
+    # The keys of XES are no guess.
+    if guesses := [
+        f"--{flag} {name!r}" for flag, name in found.items() if given[flag] is None and name and ":" not in name
+    ]:
         notes.append(f"Guessed from the header: {' '.join(guesses)}.")
     return roles
 
 
-def _guess_time(source: Source, taken: list[str]) -> list[str]:
+def _named_time(source: Source, names: Names, flag: str) -> tuple[str, ...]:
+    found = source.columns([name for name in ([names] if isinstance(names, str) else names) if name != ""], flag)
+    if len(found) > 2:
+        raise SettingsError(f"{flag} takes one column, or two for a date and a time of day.")
+    return tuple(sorted(found, key=lambda name: _is_clock(source.frame[name])))
+
+
+def _guess_time(source: Source, taken: list[str]) -> tuple[str, ...]:
+    def first_free(fits: Callable[[pl.Series], bool]) -> str | None:
+        free = (column for column in source.frame if column.name not in taken)
+        return next((column.name for column in free if not column.name.startswith(CASE_PREFIX) and fits(column)), None)
+
     name = source.guess(_TIMES, taken) or source.guess(_STARTS, taken)
-    if name and _is_clock(source.frame[name]) and (date := source.guess("enddate date eventdate startdate", taken)):
-        return [date, name]
-    if name is None and source.unit != "event":
-        # To go on without the times would understate the risk.
-        for column in source.frame:
-            if column.name not in taken and not column.name.startswith("case:") and looks_like_dates(column):
-                raise SettingsError(
-                    f"{source.name} has no column with a usual name for the time, but {column.name!r} holds dates. "
-                    'Name the column with --time, or give --time "" to do without.'
-                )
-    return [name] if name else []
+    if name is None:
+        if dated := first_free(looks_like_dates):  # To go on without the times would understate the risk.
+            raise SettingsError(
+                f"{source.name} has nothing with a usual name for the time, but {dated!r} holds dates. "
+                'Name it with --time, or give --time "" to do without.'
+            )
+        return ()
+    if _is_clock(source.frame[name]):
+        date = source.guess("enddate date eventdate day startdate", taken) or first_free(looks_like_dates)
+        return (date, name) if date else (name,)
+    clock = None if _has_colon(source.frame[name]) else first_free(lambda each: _is_clock(each) and _has_colon(each))
+    return (name, clock) if clock else (name,)
+
+
+def _guess_start(source: Source, taken: list[str], times: tuple[str, ...]) -> tuple[str, ...]:
+    name = source.guess(_STARTS, [*taken, *times]) if times else None
+    if name and len(times) == 2 and _is_clock(source.frame[name]):
+        return source.guess("startdate", taken) or times[0], name
+    # Beside a time of day, a bare date is more likely the start of something else, such as a contract.
+    is_alike = name is not None and _has_colon(source.frame[name]) == _has_colon(source.frame[times[-1]])
+    return (name,) if name and is_alike and looks_like_dates(source.frame[name]) else ()
+
+
+def _guess_lifecycle(source: Source, taken: list[str]) -> str | None:
+    name = source.guess(_LIFECYCLES, taken)
+    if name is None or source.frame[name].dtype != pl.String:
+        return None
+    is_stage = source.frame[name].drop_nulls().unique().str.to_lowercase().is_in(_STAGES)
+    return name if is_stage.any() and (is_stage.all() or "lifecycle" in name.lower()) else None
 
 
 def _is_clock(column: pl.Series) -> bool:
@@ -86,5 +116,6 @@ def _is_clock(column: pl.Series) -> bool:
     return column.dtype == pl.Time or (is_text and column.drop_nulls().head(20).str.contains(_CLOCK).any())
 
 
-def _names_transitions(column: pl.Series) -> bool:
-    return column.dtype == pl.String and bool(column.unique().str.to_lowercase().is_in(["start", "complete"]).any())
+def _has_colon(column: pl.Series) -> bool:
+    is_text = column.dtype == pl.String
+    return column.dtype in (pl.Time, pl.Datetime) or (is_text and column.drop_nulls().head(20).str.contains(":").any())

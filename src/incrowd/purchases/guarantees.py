@@ -22,8 +22,8 @@ def guarantee_of(k: int | None, form: str, columns: Mapping[str, str], deletes: 
     if form == "dummies":
         exclusions.insert(
             0,
-            f"Everything but the item sets. The real rows are still there, so {listed([*details, 'the number of rows'])} "
-            "can still tell who is who.",
+            "Everything but the item sets. The real rows are still there, so "
+            f"{listed([*details, 'the number of rows'])} can still tell who is who.",
         )
     elif "time" in columns:
         exclusions.insert(

@@ -14,7 +14,6 @@ from incrowd import progress
 from incrowd.arrays import Integers
 from incrowd.errors import SettingsError
 from incrowd.files.dates import RESOLUTIONS
-from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions, Source
 from incrowd.purchases.attacks import Linkage, attack_grid, run_attacks
@@ -22,12 +21,13 @@ from incrowd.purchases.cleaning import clean_rows, describe_removed
 from incrowd.purchases.expectation import ExpectedDummies, expected_dummies, group_count
 from incrowd.purchases.guarantees import guarantee_of
 from incrowd.purchases.methods import METHODS, Job
+from incrowd.purchases.numbering import as_numbers, as_released, released_flavour
 from incrowd.purchases.roles import REQUIRED, Named, Roles, assign_roles
 from incrowd.purchases.rows import identical_rows, rows_with_dummies, worth_keeping
 from incrowd.purchases.verification import FORMS, check_file, check_histories
 from incrowd.release import Release, require
 from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
-from incrowd.sets.sparse import classes_of, group_counts, holder_counts, numbered, set_sizes, sets_of
+from incrowd.sets.sparse import classes_of, group_counts, holder_counts, set_sizes, sets_of
 from incrowd.settings import effort_for, one_of, whole_number
 
 
@@ -120,7 +120,7 @@ def protect(
         cleaned.map_to_categories(categories)
     real_pairs, everyone = cleaned.rows.n_unique(["customer", "item"]), cleaned.rows["customer"].n_unique()
     cleaned.cut_down(min_buyers, drop_heaviest)
-    original, ids, items = _as_numbers(cleaned.rows, generator)
+    original, ids, items = as_numbers(cleaned.rows, generator)
     sets = sets_of(original["customer"].to_numpy(), original["item"].to_numpy())
     expected = expected_dummies(holder_counts(sets), len(ids), group_count(len(ids), k, groups))
     progress.notice(f"Random groups would need {expected.exact:,.0f} dummies. Looking for better ones.")
@@ -137,7 +137,7 @@ def protect(
     members = pl.DataFrame({"customer": np.arange(len(ids)), "group": labels})
     result = (identical_rows if form == "identical" else rows_with_dummies)(kept, members, released.columns, generator)
 
-    frame = _as_released(result, items, source, released)
+    frame = as_released(result, items, source, released)
     check = check_histories(frame, k or 2, released.columns["customer"], released.columns["item"], form)
     if k:
         require(check)
@@ -171,7 +171,7 @@ def protect(
         removed=Frozen(cleaned.removed),
         _frame=frame,
         _mapping=pl.DataFrame({"original": ids.gather(truth), "released": np.arange(1, len(truth) + 1)}),
-        _flavour=_flavour(source, frame[released.columns["item"]], is_unchanged=categories is None),
+        _flavour=released_flavour(source, frame[released.columns["item"]], is_unchanged=categories is None),
         _inputs=cleaned.paths,
     )
 
@@ -204,38 +204,6 @@ def _resolution(resolution: str | None, released: Roles, form: str) -> str | Non
     if "time" not in released.columns:
         raise SettingsError("--resolution needs --time.")
     return one_of("--resolution", resolution, RESOLUTIONS)
-
-
-def _as_numbers(rows: pl.DataFrame, generator: np.random.Generator) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
-    """The rows with numbers for customers and items, and what each number stands for.
-
-    Customers are shuffled, so that no method breaks its ties by their ids.
-    """
-    ids, items = (rows[role].unique().sort() for role in REQUIRED)
-    shuffle = generator.permutation(len(ids))
-    rows = rows.with_columns(customer=shuffle[numbered(rows, "customer")], item=numbered(rows, "item"))
-    return rows, ids.gather(np.argsort(shuffle)), items
-
-
-def _as_released(result: pl.DataFrame, items: pl.Series, source: Source, released: Roles) -> pl.DataFrame:
-    """The columns under their own names and in their own order, as plainly as their values allow."""
-    columns = {role: result[role] for role in released.columns}
-    columns |= {"customer": result["pseudonym"].cast(pl.Int64), "item": items.gather(result["item"])}
-    for role, plainer in (("quantity", pl.Int64), ("invoice", pl.Int64), ("time", pl.Date)):
-        if role in columns:
-            plain = columns[role].cast(plainer, strict=False)
-            columns[role] = plain if plain.cast(columns[role].dtype).equals(columns[role]) else columns[role]
-    by_name = {name: columns[role] for role, name in released.columns.items()}
-    return pl.DataFrame({name: by_name[name] for name in source.frame.columns if name in by_name})
-
-
-def _flavour(source: Source, items: pl.Series, is_unchanged: bool) -> Flavour:
-    """A pandas caller gets the items in their own type, each taken from the first row that has it."""
-    if not (source.flavour.is_pandas and is_unchanged):
-        return Flavour(source.flavour.is_pandas)
-    column = source.frame[items.name]
-    firsts = column.arg_unique()
-    return source.flavour.passing([items.name], items.replace_strict(column.gather(firsts), firsts).to_numpy())
 
 
 def _measured_attacks(original: pl.DataFrame, result: pl.DataFrame, truth: Integers) -> Mapping[str, float]:

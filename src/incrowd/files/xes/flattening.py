@@ -16,7 +16,7 @@ def trace_columns(document: Document, notes: list[str]) -> dict[str, pl.Series]:
     """One row for each trace. Every trace gets an id of its own, or a table would merge them."""
     columns = _with_extras(document.traces)
     names = columns.pop(NAME, pl.repeat(None, document.traces.rows, dtype=pl.String, eager=True))
-    is_unclear = names.is_null() | (names.str.strip_chars() == "") | ~names.is_first_distinct()
+    is_unclear = names.is_null() | (names.str.strip_chars() == "") | ~names.str.strip_chars().is_first_distinct()
     if is_unclear.any():
         numbered = names.fill_null("") + "#" + pl.Series(np.arange(1, len(names) + 1)).cast(pl.String)
         names = numbered.zip_with(is_unclear, names)
