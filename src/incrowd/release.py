@@ -10,7 +10,7 @@ import polars as pl
 
 from incrowd.errors import GuaranteeError, InputError, OutputError
 from incrowd.files.atomic import check_writable, replacing
-from incrowd.files.formats import Location, as_path, format_of
+from incrowd.files.formats import Location, as_path, format_of, is_xes
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import sha256_of
 from incrowd.files.writing import escape_notes, with_formulas_escaped, write_frame
@@ -39,6 +39,7 @@ class Release(Result):
     """`data` and `guarantee` are for publishing. All other figures are private."""
 
     _shape: ClassVar[str]
+    _takes_xes: ClassVar[bool] = False
 
     method: str
     settings: Mapping[str, Any]
@@ -62,12 +63,9 @@ class Release(Result):
 
     def write(self, output: Location, *, mapping: Location | None = None, escape_formulas: bool = True) -> Written:
         """Write the release and its manifest, and the private mapping if a path is given: all of them or none."""
-        targets = planned_outputs(output, mapping, self._inputs)
-        frame, escaped = self._frame, 0
-        if escape_formulas and format_of(targets[0]).separator:
-            frame, escaped = with_formulas_escaped(frame)
+        targets = planned_outputs(output, mapping, self._inputs, self._takes_xes)
         with replacing(targets, private=targets[2:]) as (draft, draft_manifest, *draft_mapping):
-            write_frame(frame, draft)
+            escaped = self._write_data(draft, escape_formulas)
             manifest = Manifest(self._shape, self.method, self.settings, self.guarantee, sha256_of(draft))
             draft_manifest.write_bytes(manifest.to_json())
             try:
@@ -80,6 +78,14 @@ class Release(Result):
             for path in draft_mapping:
                 write_frame(self._mapping, path)
         return Written(str(targets[0]), str(targets[1]), str(targets[2]) if draft_mapping else None, escaped)
+
+    def _write_data(self, path: Path, escape_formulas: bool) -> int:
+        """Write the data, and count the cells that were escaped."""
+        frame, escaped = self._frame, 0
+        if escape_formulas and format_of(path).separator:
+            frame, escaped = with_formulas_escaped(frame)
+        write_frame(frame, path)
+        return escaped
 
     @abstractmethod
     def _verify(self, path: Path) -> Verification:
@@ -100,11 +106,13 @@ class Release(Result):
         ]
 
 
-def planned_outputs(output: Location, mapping: Location | None, inputs: tuple[Path, ...]) -> list[Path]:
+def planned_outputs(
+    output: Location, mapping: Location | None, inputs: tuple[Path, ...], takes_xes: bool = False
+) -> list[Path]:
     """The paths of the release, its manifest and any mapping, checked so that a long job need not fail at its end."""
     release = as_path(output)
     link = [] if mapping is None else [as_path(mapping)]
-    for path in (release, *link):
+    for path in link if takes_xes and is_xes(release) else (release, *link):
         format_of(path)
     targets = [release, manifest_path(release), *link]
     check_writable(targets, inputs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 from incrowd.errors import SettingsError
 
@@ -18,6 +18,12 @@ def whole_number(flag: str, value: object, least: int) -> int:
     if int(value) > _LARGEST:
         raise SettingsError(f"{flag} must be at most {_LARGEST}.")
     return int(value)
+
+
+def share(flag: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise SettingsError(f"{flag} must be a number above 0 and at most 1, not {value!r}.")
+    return float(value)
 
 
 def one_of(flag: str, value: object, choices: Collection[str]) -> str:

@@ -22,12 +22,12 @@ def report(verb: Callable[..., Result], context: typer.Context) -> None:
     show(verb(*files, **keywords), as_json=as_json)
 
 
-def publish(protect: Callable[..., Release], context: typer.Context) -> None:
+def publish(protect: Callable[..., Release], context: typer.Context, takes_xes: bool = False) -> None:
     from incrowd.release import planned_outputs
 
     files, keywords, as_json = _arguments(context)
     writing = {name: keywords.pop(name) for name in ("output", "mapping", "escape_formulas")}
-    planned_outputs(writing["output"], writing["mapping"], tuple(map(Path, files)))
+    planned_outputs(writing["output"], writing["mapping"], tuple(map(Path, files)), takes_xes)
     release = protect(*files, **keywords)
     show(release, release.write(**writing), as_json=as_json)
 

@@ -6,34 +6,19 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from incrowd.arrays import Integers
-from incrowd.errors import InputError, SettingsError
+from incrowd.errors import SettingsError
 from incrowd.files.atomic import check_writable, replacing
-from incrowd.files.dates import INSTANT, as_iso, clock_times, typed_times
+from incrowd.files.dates import INSTANT, as_iso, clock_times
 from incrowd.files.formats import Location, as_path, format_of, is_xes
 from incrowd.files.reading import Data
 from incrowd.files.source import Source
 from incrowd.files.writing import escape_notes, write_table
-from incrowd.files.xes.document import NAME, TIME, Attributes, Document, Node
+from incrowd.files.xes.building import new_header, typed_attributes
+from incrowd.files.xes.document import NAME, TIME, Document
 from incrowd.files.xes.flattening import CASE, CASE_PREFIX
 from incrowd.files.xes.writing import write_xes
 from incrowd.logs.events import Events, LogOptions, event_order, read_events
 from incrowd.results import Result, Section, counted
-
-_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}
-# The type of a column of text is the first whose pattern all its values have.
-_PATTERNS = {
-    "int": r"^(0|-?[1-9]\d{0,17})$",
-    "float": r"^-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?)?$",
-    "boolean": r"(?i)^(true|false)$",
-    "date": r"^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?$",
-}
-_SPELLINGS = {  # As XML Schema wants them.
-    "date": {" ": "T"},
-    "float": {"inf": "INF"},
-    "boolean": {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"},
-}
-_ALWAYS_TEXT = ("concept:", "org:", "lifecycle:")
 
 
 @dataclass(frozen=True, repr=False)
@@ -141,30 +126,5 @@ def _as_document(events: Events, dates: str | None) -> Document:
     }
     of_cases = {name[len(CASE_PREFIX) :]: column for name, column in events.cases.items() if name != roles.case}
     ids, order = events.cases[roles.case], event_order(events, times)
-    extensions = [
-        Node("extension", {"name": name, "prefix": prefix, "uri": f"http://www.xes-standard.org/{prefix}.xesext"}, [])
-        for name, prefix in _EXTENSIONS.items()
-    ]
-    header = Node("log", {"xes.version": "1.0", "xmlns": "http://www.xes-standard.org/"}, extensions)
-    traces = _attributes({NAME: ids}, of_cases, np.arange(len(ids)))
-    return Document(header, traces, _attributes(standard, others, order), events.owners[order])
-
-
-def _attributes(standard: dict[str, pl.Series], others: dict[str, pl.Series], order: Integers) -> Attributes:
-    result = Attributes(len(order), {}, {})
-    renamed = {f"original:{key}" if key in standard else key: column for key, column in others.items()}
-    for key, column in (standard | renamed).items():
-        if column.dtype.is_nested() or column.dtype.is_object() or column.dtype == pl.Binary:
-            raise InputError(f"Column {key!r} holds lists, bytes or objects. Turn it into text, or drop it.")
-        text = _as_text(column).gather(order)
-        is_free = not key.startswith(_ALWAYS_TEXT)
-        kind = next((kind for kind, shape in _PATTERNS.items() if is_free and text.str.contains(shape).all()), "string")
-        result.kinds[key] = kind = "float" if is_free and column.dtype.is_float() else kind
-        result.values[key] = text.str.replace_many(_SPELLINGS[kind]) if kind in _SPELLINGS else text
-    return result
-
-
-def _as_text(column: pl.Series) -> pl.Series:
-    if column.dtype in (pl.Date, pl.Datetime):
-        return as_iso(typed_times(column))
-    return column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String)
+    traces = typed_attributes({NAME: ids}, of_cases, np.arange(len(ids)))
+    return Document(new_header(), traces, typed_attributes(standard, others, order), events.owners[order])

@@ -1,0 +1,120 @@
+"""What l-diversity and t-closeness mean, and their check for `verify`. Methods have their own arithmetic."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Flags, Floats, Integers
+from incrowd.errors import SettingsError
+from incrowd.files.numbers import MISSING_MARKS
+from incrowd.files.writing import unescaped
+from incrowd.results import counted
+from incrowd.settings import listed, share, whole_number
+
+ROUNDING = 1e-9  # A distance of exactly t must pass, whichever way it was added up.
+
+
+class Demand(NamedTuple):
+    l_diversity: int | None
+    t_closeness: float | None
+
+    @property
+    def settings(self) -> dict[str, int | float]:
+        return {name: value for name, value in self._asdict().items() if isinstance(value, int | float)}
+
+    def statement(self, names: list[str]) -> str:
+        parts = [f"at least {self.l_diversity} different values, not counting missing ones"] * bool(self.l_diversity)
+        if self.t_closeness is not None:
+            parts.append(f"a distribution within {self.t_closeness:g} of the whole file's")
+        return f"In {listed(names)}, every such group has {', and '.join(parts)}."
+
+
+def settle_demand(sensitive: list[str], l_diversity: int | None, t_closeness: float | None) -> Demand:
+    if (l_diversity is None and t_closeness is None) == bool(sensitive):
+        raise SettingsError("--sensitive goes with --l-diversity or --t-closeness. Give both parts, or neither.")
+    return Demand(
+        None if l_diversity is None else whole_number("--l-diversity", l_diversity, 2),
+        None if t_closeness is None else share("--t-closeness", t_closeness),
+    )
+
+
+class Ranked(NamedTuple):
+    """A sensitive column as the rank of each value among the distinct ones. Missing comes first."""
+
+    ranks: Integers
+    is_missing: Flags
+    is_ordered: bool
+
+
+def ranked(column: pl.Series) -> Ranked:
+    """Numbers are ordered. Spellings that differ only in letter case or padding are one value."""
+    text = unescaped(column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String))
+    text = text.str.strip_chars().str.to_lowercase()
+    text = text.set(text.is_in(MISSING_MARKS).fill_null(False), None)
+    numbers = text.cast(pl.Float64, strict=False)
+    is_ordered = numbers.null_count() == text.null_count() and not text.str.contains(r"^0\d").any()
+    ranks = (numbers if is_ordered else text).rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return Ranked(ranks - ranks.min(initial=1), text.is_null().to_numpy(), is_ordered)
+
+
+def sensitive_problems(classes: Integers, columns: Mapping[str, pl.Series], demand: Demand, unit: str) -> list[str]:
+    """`classes` numbers the classes from 0, and `unit` is what a member is called."""
+    problems, sizes = [], np.bincount(classes)
+    for name, column in columns.items():
+        values = ranked(column)
+        if demand.l_diversity is not None:
+            distinct = distinct_values(classes, values)
+            if touched := int(sizes[distinct < demand.l_diversity].sum()):
+                problems.append(
+                    f"l-diversity: {counted(touched, unit)} in classes with fewer than {demand.l_diversity} values "
+                    f"of {name}. The poorest has {distinct.min()}."
+                )
+        if demand.t_closeness is not None:
+            distances = class_distances(classes, values)
+            if touched := int(sizes[distances > demand.t_closeness + ROUNDING].sum()):
+                problems.append(
+                    f"t-closeness: {counted(touched, unit)} in classes further than {demand.t_closeness:g} from "
+                    f"the whole in {name}. The furthest is at {distances.max():.4g}."
+                )
+    return problems
+
+
+def distinct_values(classes: Integers, values: Ranked) -> Integers:
+    pairs = pl.DataFrame({"class": classes, "rank": values.ranks}).filter(~values.is_missing).unique()
+    return np.bincount(pairs["class"].to_numpy(), minlength=classes.max() + 1)
+
+
+def class_distances(classes: Integers, values: Ranked) -> Floats:
+    """The earth mover's distance of Li, Li and Venkatasubramanian: by rank for numbers, and all alike otherwise."""
+    if values.is_ordered:
+        return line_distances(classes, values.ranks.astype(np.float64))
+    cells = pl.DataFrame({"class": classes, "rank": values.ranks}).with_columns(
+        overall=pl.len().over("rank") / pl.len(), size=pl.len().over("class")
+    )
+    excess = (pl.len() / pl.col("size").first() - pl.col("overall").first()).clip(0)
+    found = cells.group_by("class", "rank").agg(excess=excess).sort("class", "rank")
+    return np.bincount(found["class"].to_numpy(), found["excess"].to_numpy()).astype(np.float64)
+
+
+def line_distances(classes: Integers, values: Floats) -> Floats:
+    """For each class, the area between its cumulative distribution and that of all values, over their range."""
+    places, counts = np.unique(values, return_counts=True)
+    if len(places) == 1:
+        return np.zeros(classes.max() + 1)
+    low, width = places[0], places[-1] - places[0]
+    places, overall = (places - low) / width, np.cumsum(counts) / len(values)
+    areas = np.concatenate([[0.0], np.cumsum(overall[:-1] * np.diff(places))])
+    steps = pl.DataFrame({"class": classes, "left": (values - low) / width}).sort("class", "left")
+    steps = steps.with_columns(
+        right=pl.col("left").shift(-1, fill_value=1.0).over("class"),
+        level=((pl.int_range(pl.len()) + 1) / pl.len()).over("class"),
+    )
+    owners, left, right, level = (column.to_numpy() for column in steps)
+    # On each step the class's curve is flat, and the overall one crosses it at most once.
+    crossing = np.clip(places[np.minimum(np.searchsorted(overall, level), len(places) - 1)], left, right)
+    before, at, after = (np.interp(each, places, areas) for each in (left, crossing, right))
+    between = level * (crossing - left) - (at - before) + (after - at) - level * (right - crossing)
+    totals: Floats = np.bincount(owners, between) + before[np.diff(owners, prepend=-1) > 0]
+    return totals

@@ -1,0 +1,56 @@
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import wasserstein_distance
+
+from incrowd.grouping.diversity import Requirement, made_diverse, moving_distances
+from incrowd.sensitive import Demand, class_distances, distinct_values, line_distances, ranked, sensitive_problems
+
+
+def classes_and_values(seed):
+    generator = np.random.default_rng(seed)
+    classes = generator.permutation(np.arange(60) % generator.integers(1, 12))
+    return classes, generator.integers(generator.integers(2, 30), size=60) ** 2.0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_both_distances_on_a_line_are_those_of_scipy(seed):
+    classes, values = classes_and_values(seed)
+    expected = [wasserstein_distance(values[classes == each], values) / np.ptp(values) for each in np.unique(classes)]
+    places, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
+    assert line_distances(classes, values) == pytest.approx(expected, abs=1e-12)
+    assert moving_distances(classes, ranks, places, counts) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_categories_are_all_equally_far_apart(seed):
+    classes, values = classes_and_values(seed)
+    words, overall = pl.Series([f"v{value}" for value in values]), Counter(values)
+    insides = [Counter(values[classes == each]) for each in np.unique(classes)]
+    expected = [sum(abs(each[value] / each.total() - overall[value] / 60) for value in overall) / 2 for each in insides]
+    assert class_distances(classes, ranked(words)) == pytest.approx(expected)
+
+
+def test_the_salaries_of_the_t_closeness_paper():
+    salaries = pl.Series([3, 4, 5, 6, 11, 8, 7, 9, 10])
+    assert class_distances(np.repeat([0, 1, 2], 3), ranked(salaries))[:2] == pytest.approx([0.375, 1 / 6])
+
+
+def test_gaps_and_other_spellings_add_no_diversity():
+    values = ranked(pl.Series(["HIV", " hiv", None, "?", "flu", "HIV"]))
+    assert distinct_values(np.array([0, 0, 0, 0, 1, 1]), values).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("demand", [Demand(3, None), Demand(None, 0.2), Demand(2, 0.3)])
+@pytest.mark.parametrize("kind", [pl.Int64, pl.String])
+def test_joined_groups_pass_the_check_that_they_failed(demand, kind):
+    generator = np.random.default_rng(0)
+    points, labels = generator.random((300, 2)), np.arange(300) // 3
+    column = pl.Series(generator.integers(5, size=300)).cast(kind)
+    columns = {"secret": column if kind == pl.Int64 else "v" + column}
+    assert sensitive_problems(labels, columns, demand, "row")
+    joined = made_diverse(points, labels, Requirement.of([ranked(columns["secret"])], *demand))
+    assert not sensitive_problems(joined, columns, demand, "row")
+    assert joined.max() > 5
