@@ -24,3 +24,8 @@ def log_of(traces, **case_attributes):
 def random_traces(seed, cases=14, letters="aaabbcde", longest=7):
     generator = np.random.default_rng(seed)
     return ["".join(generator.choice(list(letters), generator.integers(1, longest + 1))) for _ in range(cases)]
+
+
+def traces_of(frame):
+    """Each case's one-letter activities as a word."""
+    return {case: "".join(steps) for case, steps in frame.group_by("case").agg("activity").rows()}

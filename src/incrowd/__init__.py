@@ -5,7 +5,7 @@ The names in `__all__`, here and in each shape's module, are public. Everything 
 
 from typing import TYPE_CHECKING
 
-from incrowd.errors import GuaranteeError, IncrowdError, InputError, OutputError, SettingsError
+from incrowd.errors import BudgetError, GuaranteeError, IncrowdError, InputError, OutputError, SettingsError
 from incrowd.lazy import exported_on_use
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "BudgetError",
     "GuaranteeError",
     "IncrowdError",
     "InputError",

@@ -23,3 +23,9 @@ class GuaranteeError(IncrowdError):
     """A release failed its own verification, and was not published."""
 
     exit_status = 1
+
+
+class BudgetError(IncrowdError):
+    """A privacy budget has too little left. Nothing was spent."""
+
+    exit_status = 3

@@ -48,6 +48,7 @@ class Manifest:
     def setting(self, name: str, kind: type) -> Any:
         """A setting that must be there. A `list` is a list of names."""
         value = self.settings.get(name)
+        value = list(value) if isinstance(value, tuple) else value
         if type(value) is not kind or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
             raise InputError(f"The manifest's setting {name!r} is missing or damaged. {_WAY_OUT}")
         return value

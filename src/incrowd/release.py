@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
-from incrowd.errors import GuaranteeError, InputError, OutputError
+from incrowd.errors import GuaranteeError, InputError, OutputError, SettingsError
 from incrowd.files.atomic import check_writable, replacing
 from incrowd.files.formats import Location, as_path, format_of, is_xes
 from incrowd.files.frames import Flavour
@@ -47,7 +47,7 @@ class Release(Result):
     left_out: tuple[str, ...]
     notes: tuple[str, ...]
     _frame: pl.DataFrame
-    _mapping: pl.DataFrame
+    _mapping: pl.DataFrame | None  # None where no released record stands for an original one.
     _flavour: Flavour
     _inputs: tuple[Path, ...] = field(default=())
 
@@ -58,16 +58,19 @@ class Release(Result):
 
     @property
     def mapping(self) -> Any:
-        """The private link, as a frame with the columns `original` and `released`."""
-        return Flavour(self._flavour.is_pandas).convert(self._mapping)
+        """The private link, as a frame with the columns `original` and `released`. None for synthetic data."""
+        return None if self._mapping is None else Flavour(self._flavour.is_pandas).convert(self._mapping)
 
     def write(self, output: Location, *, mapping: Location | None = None, escape_formulas: bool = True) -> Written:
         """Write the release and its manifest, and the private mapping if a path is given: all of them or none."""
         targets = planned_outputs(output, mapping, self._inputs, self._takes_xes)
+        if mapping is not None and self._mapping is None:
+            raise SettingsError(
+                "--mapping does not apply: nothing in this release stands for one person. Leave it out."
+            )
         with replacing(targets, private=targets[2:]) as (draft, draft_manifest, *draft_mapping):
             escaped = self._write_data(draft, escape_formulas)
-            manifest = Manifest(self._shape, self.method, self.settings, self.guarantee, sha256_of(draft))
-            draft_manifest.write_bytes(manifest.to_json())
+            draft_manifest.write_bytes(self._manifest(sha256_of(draft)).to_json())
             try:
                 require(self._verify(draft))
             except InputError:
@@ -75,9 +78,12 @@ class Release(Result):
                     f"{targets[0]} would not read back as it was written. Write Parquet, or look for NUL characters "
                     "in cells and for column names that differ only in padding."
                 ) from None
-            for path in draft_mapping:
-                write_frame(self._mapping, path)
+            if draft_mapping and self._mapping is not None:
+                write_frame(self._mapping, draft_mapping[0])
         return Written(str(targets[0]), str(targets[1]), str(targets[2]) if draft_mapping else None, escaped)
+
+    def _manifest(self, sha256: str) -> Manifest:
+        return Manifest(self._shape, self.method, self.settings, self.guarantee, sha256)
 
     def _write_data(self, path: Path, escape_formulas: bool) -> int:
         """Write the data, and count the cells that were escaped."""

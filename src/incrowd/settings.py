@@ -32,6 +32,13 @@ def one_of(flag: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
+def refuse_options(given: Iterable[str], applying: Collection[str], to: str) -> None:
+    for name in given:
+        if name not in applying:
+            flag = "-k" if name == "k" else "--" + name.replace("_", "-")
+            raise SettingsError(f"{flag} does not apply to {to}. Leave it out.")
+
+
 def effort_for(method: str, takes_effort: bool, effort: str | None) -> str | None:
     if takes_effort:
         return one_of("--effort", "normal" if effort is None else effort, EFFORTS)

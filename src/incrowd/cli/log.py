@@ -7,7 +7,9 @@ import typer
 
 import incrowd
 from incrowd.cli import options
-from incrowd.cli.calls import report
+from incrowd.cli.calls import publish, report
+from incrowd.cli.verbs import verb
+from incrowd.logs.methods import METHODS
 
 app = typer.Typer(help="Event logs, in which each case is a sequence of events.", no_args_is_help=True)
 
@@ -25,8 +27,30 @@ Lifecycle = Annotated[
     str | None, typer.Option(metavar="all|complete", help="Whether start events and the like count.  [default: all]")
 ]
 
+K = Annotated[int | None, typer.Option("-k", help="The least number of cases that look alike.")]
+Sensitive = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Case attributes that pass through.")]
+LDiversity = Annotated[int | None, typer.Option(metavar="L", help="The least sensitive values in a group.")]
+TCloseness = Annotated[
+    float | None, typer.Option(metavar="T", help="Of sensitive values, or of pretsa's durations.  [pretsa: 0.2]")
+]
+Knowledge = Annotated[
+    str | None, typer.Option(metavar="set|multiset|sequence|relative", help="For tlkc.  [default: sequence]")
+]
+Length = Annotated[int | None, typer.Option(metavar="L", help="For tlkc: the most known events.  [default: 2]")]
+Items = Annotated[
+    str | None, typer.Option(metavar="activity|resource|both", help="For tlkc: what is known of an event.")
+]
+Resource = Annotated[str | None, typer.Option(metavar="COL", help="Who did each event.")]
+Resolution = Annotated[
+    str | None, typer.Option(metavar="UNIT", help="For relative knowledge: second, minute, hour or day (default).")
+]
+Confidence = Annotated[float | None, typer.Option(metavar="C", help="For tlkc: the top share of a sensitive value.")]
 
-@app.command()
+
+def columns(case: Case = None, activity: Activity = None, time: Time = None, dates: options.Dates = None) -> None: ...
+
+
+@verb(app, columns)
 def risk(
     context: typer.Context,
     file: File,
@@ -48,97 +72,114 @@ def risk(
     length: Annotated[int | None, typer.Option(help="Known activities, for disclosure.  [default: 2]")] = None,
     sensitive: Annotated[str | None, typer.Option(metavar="NAME", help="For attribute disclosure.")] = None,
     exposed: Annotated[Path | None, typer.Option(help="Write a PRIVATE list of exposed cases.", readable=False)] = None,
-    case: Case = None,
-    activity: Activity = None,
-    time: Time = None,
     start: Start = None,
     lifecycle: Lifecycle = None,
-    dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """How identifiable are the cases? With no flags, an overview."""
     report(incrowd.logs.risk, context)
 
 
-@app.command()
+@verb(app, columns)
+def protect(
+    context: typer.Context,
+    file: File,
+    output: options.Output,
+    k: K = None,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = None,
+    times: Annotated[
+        str | None, typer.Option(metavar="relative|absolute|none", help="relative starts all cases at one moment.")
+    ] = None,
+    quasi: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="For cluster: attributes that a group shares.")
+    ] = None,
+    sensitive: Sensitive = None,
+    l_diversity: LDiversity = None,
+    t_closeness: TCloseness = None,
+    knowledge: Knowledge = None,
+    length: Length = None,
+    items: Items = None,
+    resource: Resource = None,
+    resolution: Resolution = None,
+    confidence: Confidence = None,
+    deletion: Annotated[str | None, typer.Option(metavar="local|global", help="For tlkc.  [default: local]")] = None,
+    effort: Annotated[str | None, typer.Option(metavar="fast|normal|best", help="For cluster.")] = None,
+    seed: Annotated[int | None, typer.Option(help="With -k, the same input and seed give the same bytes.")] = None,
+    mapping: options.MappingOut = None,
+    escape_formulas: options.EscapeFormulas = True,
+    start: Start = None,
+    lifecycle: Lifecycle = None,
+) -> None:
+    """Write a verified release. It has activities, times and the attributes that you name, and nothing else."""
+    publish(incrowd.logs.protect, context, takes_xes=True)
+
+
+@verb(app, columns)
+def verify(
+    context: typer.Context,
+    file: File,
+    k: K = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="cluster|pretsa|tlkc", help="Whose guarantee to check.  [default: cluster]")
+    ] = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to set apart from the check.")] = None,
+    sensitive: Sensitive = None,
+    l_diversity: LDiversity = None,
+    t_closeness: TCloseness = None,
+    knowledge: Knowledge = None,
+    length: Length = None,
+    items: Items = None,
+    resource: Resource = None,
+    resolution: Resolution = None,
+    confidence: Confidence = None,
+) -> None:
+    """Does this log meet the guarantee? The exit status is 1 if not."""
+    report(incrowd.logs.verify, context)
+
+
+@verb(app, columns)
 def compare(
     context: typer.Context,
     original: options.Original,
     release: options.Released,
-    case: Case = None,
-    activity: Activity = None,
-    time: Time = None,
     start: Start = None,
     lifecycle: Lifecycle = None,
-    dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """How far is a log from its original?"""
     report(incrowd.logs.compare, context)
 
 
-@app.command()
+@verb(app, columns)
 def dfg(
     context: typer.Context,
     file: File,
     output: Output,
     escape_formulas: options.EscapeFormulas = True,
-    case: Case = None,
-    activity: Activity = None,
-    time: Time = None,
     start: Start = None,
     lifecycle: Lifecycle = None,
-    dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """Write the exact directly-follows graph."""
     report(incrowd.logs.dfg, context)
 
 
-@app.command()
+@verb(app, columns)
 def quality(
     context: typer.Context,
     file: File,
     scores: Annotated[Path | None, typer.Option(help="Write a PRIVATE list of outlier scores.", readable=False)] = None,
-    case: Case = None,
-    activity: Activity = None,
-    time: Time = None,
     start: Start = None,
     lifecycle: Lifecycle = None,
-    dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """How noisy is the recording, and which cases are outliers?"""
     report(incrowd.logs.quality, context)
 
 
-@app.command()
+@verb(app, columns)
 def convert(
     context: typer.Context,
     file: File,
     output: Output,
     escape_formulas: options.EscapeFormulas = True,
-    case: Case = None,
-    activity: Activity = None,
-    time: Time = None,
     start: Start = None,
-    dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """Write the log in another file type. This protects nothing."""
     report(incrowd.logs.convert, context)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -27,3 +28,12 @@ Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of the input
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first line names the columns.")]
 Decimal = Annotated[str | None, typer.Option(metavar="point|comma", help="Of the input. Detected if not given.")]
 Dates = Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="The order in dates such as 01/02/2024.")]
+
+
+def printing(as_json: Json = False) -> None: ...
+
+
+def reading(separator: Separator = None, encoding: Encoding = None, header: Header = None) -> None: ...
+
+
+OF_EVERY_VERB: tuple[Callable[..., None], ...] = (printing, reading)

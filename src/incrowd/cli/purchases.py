@@ -8,6 +8,7 @@ import typer
 import incrowd
 from incrowd.cli import options
 from incrowd.cli.calls import publish, report
+from incrowd.cli.verbs import verb
 from incrowd.purchases.methods import METHODS
 
 app = typer.Typer(help="Purchase histories, in which each row is one purchase.", no_args_is_help=True)
@@ -26,7 +27,7 @@ Returns = Annotated[
 Categories = Annotated[Path | None, typer.Option(help="A file that gives each item a category.", readable=False)]
 
 
-@app.command()
+@verb(app)
 def risk(
     context: typer.Context,
     file: options.File,
@@ -40,17 +41,13 @@ def risk(
     groups: Groups = None,
     returns: Returns = None,
     dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:
     """How identifiable are the customers, and what would hiding them cost?"""
     report(incrowd.purchases.risk, context)
 
 
-@app.command()
+@verb(app)
 def protect(
     context: typer.Context,
     file: options.File,
@@ -81,17 +78,13 @@ def protect(
     mapping: options.MappingOut = None,
     escape_formulas: options.EscapeFormulas = True,
     dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:
     """Write a verified release. If you name any column, the details that you do not name are left out."""
     publish(incrowd.purchases.protect, context)
 
 
-@app.command()
+@verb(app)
 def verify(
     context: typer.Context,
     file: options.File,
@@ -101,16 +94,12 @@ def verify(
     rows: Annotated[
         str | None, typer.Option(metavar="identical|dummies", help="Check whole rows, or item sets only.")
     ] = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """Does every customer look like k - 1 others? The exit status is 1 if not."""
     report(incrowd.purchases.verify, context)
 
 
-@app.command()
+@verb(app)
 def compare(
     context: typer.Context,
     original: options.Original,
@@ -125,10 +114,6 @@ def compare(
     returns: Returns = None,
     categories: Categories = None,
     dates: options.Dates = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:
     """What was lost, and what does each attack still achieve?"""

@@ -7,6 +7,7 @@ import typer
 import incrowd
 from incrowd.cli import options
 from incrowd.cli.calls import publish, report
+from incrowd.cli.verbs import verb
 from incrowd.grouping.methods import METHODS
 
 app = typer.Typer(help="Tables, in which each row is one person.", no_args_is_help=True)
@@ -20,21 +21,17 @@ Keep = Annotated[
 ]
 
 
-@app.command()
+@verb(app)
 def risk(
     context: typer.Context,
     file: options.File,
     quasi: Quasi = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """How identifiable are the people in this table?"""
     report(incrowd.tables.risk, context)
 
 
-@app.command()
+@verb(app)
 def protect(
     context: typer.Context,
     file: options.File,
@@ -47,33 +44,25 @@ def protect(
     seed: options.Seed = 0,
     mapping: options.MappingOut = None,
     escape_formulas: options.EscapeFormulas = True,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:
     """Write a verified k-anonymous release. Columns with no role are left out."""
     publish(incrowd.tables.protect, context)
 
 
-@app.command()
+@verb(app)
 def verify(
     context: typer.Context,
     file: options.File,
     k: Annotated[int | None, typer.Option("-k", help="The k to check.  [default: the manifest's]")] = None,
     quasi: Quasi = None,
     keep: Keep = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
 ) -> None:
     """Is this file k-anonymous? The exit status is 1 if not."""
     report(incrowd.tables.verify, context)
 
 
-@app.command()
+@verb(app)
 def compare(
     context: typer.Context,
     original: options.Original,
@@ -83,10 +72,6 @@ def compare(
         typer.Option(metavar="A,B", help="Columns to compare.  [default: the manifest's, or the changed ones]"),
     ] = None,
     mapping: options.MappingIn = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:
     """What was lost, and what does record linkage still achieve?"""

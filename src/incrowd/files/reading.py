@@ -49,11 +49,15 @@ def read_for_verifying(data: Data, options: ReadOptions, sha256: str | None) -> 
     """A release, and the problem if it does not have the digest that its manifest gives."""
     if sha256 is None:
         return read(data, options), []
-    is_intact = sha256_of(as_path(data)) == sha256
-    if is_intact and all(value is None for value in options.values()):
+    problems = digest_problems(as_path(data), sha256)
+    if not problems and all(value is None for value in options.values()):
         return read_release(data, {}, is_ours=True), []
+    return read(data, options), problems
+
+
+def digest_problems(path: Path, sha256: str) -> list[str]:
     changed = "The file is not the one that its manifest describes: their SHA-256 digests differ."
-    return read(data, options), [] if is_intact else [changed]
+    return [] if sha256_of(path) == sha256 else [changed]
 
 
 def sha256_of(path: Path) -> str:

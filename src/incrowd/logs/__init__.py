@@ -1,10 +1,17 @@
-"""Event logs, in which each case is a sequence of events: read, convert, measure and compare."""
+"""Event logs, in which each case is a sequence of events: measure, protect, verify and compare."""
 
-from incrowd.logs.comparison import LogComparison, LogDifference, LogProfile, compare
-from incrowd.logs.conversion import Converted, convert
-from incrowd.logs.exposure import LogRisk, risk
-from incrowd.logs.graph import Graph, dfg
-from incrowd.logs.inspection import LogQuality, quality
+from typing import TYPE_CHECKING
+
+from incrowd.lazy import exported_on_use
+
+if TYPE_CHECKING:
+    from incrowd.logs.comparison import LogComparison, LogDifference, LogProfile, compare
+    from incrowd.logs.conversion import Converted, convert
+    from incrowd.logs.exposure import LogRisk, risk
+    from incrowd.logs.graph import Graph, dfg
+    from incrowd.logs.inspection import LogQuality, quality
+    from incrowd.logs.protection import LogRelease, LogSize, protect
+    from incrowd.logs.verification import LogVerification, verify
 
 __all__ = [
     "Converted",
@@ -13,10 +20,25 @@ __all__ = [
     "LogDifference",
     "LogProfile",
     "LogQuality",
+    "LogRelease",
     "LogRisk",
+    "LogSize",
+    "LogVerification",
     "compare",
     "convert",
     "dfg",
+    "protect",
     "quality",
     "risk",
+    "verify",
 ]
+__getattr__, __dir__ = exported_on_use(
+    __name__,
+    comparison=("LogComparison", "LogDifference", "LogProfile", "compare"),
+    conversion=("Converted", "convert"),
+    exposure=("LogRisk", "risk"),
+    graph=("Graph", "dfg"),
+    inspection=("LogQuality", "quality"),
+    protection=("LogRelease", "LogSize", "protect"),
+    verification=("LogVerification", "verify"),
+)

@@ -13,7 +13,7 @@ from incrowd.files.reading import Data, is_text_file
 from incrowd.files.source import ReadOptions
 from incrowd.logs.distances import MOST_VARIANTS, similarity
 from incrowd.logs.events import LogOptions
-from incrowd.logs.graph import directly_follows
+from incrowd.logs.graph import directly_follows, paired_counts
 from incrowd.logs.loading import load
 from incrowd.logs.model import Log
 from incrowd.results import PRIVATE, Grid, Result, Section
@@ -152,8 +152,7 @@ def _profile(sample: _Sample) -> LogProfile:
 
 
 def _difference(before: _Sample, after: _Sample) -> LogDifference:
-    edges = before.graph.join(after.graph, on=("source", "target"), how="full", nulls_equal=True)
-    old, new = (edges[name].fill_null(0).to_numpy() for name in ("count", "count_right"))
+    old, new = paired_counts(before.graph, after.graph)
     together = pl.concat([before.sequences, after.sequences]).n_unique()
     return LogDifference(
         similarity=similarity(before.sequences, before.counts, after.sequences, after.counts),

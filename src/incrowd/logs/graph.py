@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
 from incrowd.arrays import Integers
@@ -13,6 +14,7 @@ from incrowd.files.reading import Data
 from incrowd.files.writing import escape_notes, write_table
 from incrowd.logs.events import LogOptions
 from incrowd.logs.loading import load
+from incrowd.logs.traces import Traces
 from incrowd.results import Grid, Result, Section, counted
 
 _SHOWN = 10
@@ -55,6 +57,21 @@ def dfg(
         escaped = write_table(frame, path, log.origin.paths, private=False, escape_formulas=escape_formulas)
         notes += [f"Written to {path}.", *escape_notes(escaped)]
     return Graph(log.cases, frame.height, tuple(notes), frame, log.origin.flavour)
+
+
+def graph_error(before: tuple[Traces, pl.Series], after: tuple[Traces, pl.Series]) -> float:
+    """Of two logs, each as traces and their names: the L1 distance of the graphs, over the first one's total."""
+    graphs = []
+    for traces, names in (before, after):
+        variants, of_case = traces.distinct()
+        graphs.append(directly_follows(variants.named(names), np.bincount(of_case)))
+    old, new = paired_counts(*graphs)
+    return float(np.abs(old - new).sum() / max(old.sum(), 1))
+
+
+def paired_counts(one: pl.DataFrame, other: pl.DataFrame) -> tuple[Integers, Integers]:
+    edges = one.join(other, on=("source", "target"), how="full", nulls_equal=True).fill_null(0)
+    return edges["count"].to_numpy(), edges["count_right"].to_numpy()
 
 
 def directly_follows(sequences: pl.Series, counts: Integers) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """An event log in columns, ready to be measured."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,9 +9,12 @@ import numpy as np
 import polars as pl
 
 from incrowd.arrays import Integers
+from incrowd.errors import SettingsError
 from incrowd.files.source import Source
 from incrowd.files.xes.flattening import CASE_PREFIX
 from incrowd.logs.roles import Roles
+from incrowd.logs.traces import Traces
+from incrowd.results import counted
 from incrowd.sets.sparse import numbered
 from incrowd.settings import Names
 
@@ -53,14 +57,31 @@ class Log:
         return np.bincount(self.owners, minlength=self.cases)
 
     @cached_property
+    def activities(self) -> pl.Series:
+        return self.events["activity"].unique().sort()
+
+    @cached_property
+    def traces(self) -> Traces:
+        """Each case's activities, as places in `activities`."""
+        return Traces(numbered(self.events, "activity"), self.lengths)
+
+    @cached_property
     def variants(self) -> Variants:
-        codes = numbered(self.events, "activity")
-        names = self.events["activity"].unique().sort()
-        traces = self.per_case(pl.col("code"), code=pl.Series(codes)).fill_null([])
-        of_case = numbered(traces.to_frame("trace"), "trace")
-        firsts, counts = np.unique(of_case, return_index=True, return_counts=True)[1:]
-        named = pl.element().replace_strict(np.arange(len(names)), names, return_dtype=pl.String)
-        return Variants(of_case, counts, traces.gather(firsts).list.eval(named).cast(pl.List(pl.String)))
+        distinct, of_case = self.traces.distinct()
+        return Variants(of_case, np.bincount(of_case), distinct.named(self.activities))
+
+    def without_empty_cases(self) -> "Log":
+        if self.lengths.all():
+            return self
+        is_kept = self.lengths > 0
+        return replace(
+            self,
+            ids=self.ids.filter(is_kept),
+            events=self.events.with_columns(case=(np.cumsum(is_kept) - 1)[self.owners]),
+            case_attributes={name: column.filter(is_kept) for name, column in self.case_attributes.items()},
+            notes=(*self.notes, f"Left out {counted(int((~is_kept).sum()), 'case')} with no events."),
+            unfiltered=None,
+        )
 
     def per_case(self, summary: pl.Expr, **columns: pl.Series) -> pl.Series:
         """A summary of each case's events, null for a case with none."""
@@ -72,8 +93,25 @@ class Log:
         """Attributes of cases or events. Those of cases may be named with or without their prefix."""
         every = [*self.case_attributes, *self.event_attributes]
         full_names = {name.removeprefix(CASE_PREFIX): name for name in every} | {name: name for name in every}
-        source = replace(self.origin, frame=pl.DataFrame(schema=dict.fromkeys(full_names, pl.String)))
-        return list(dict.fromkeys(full_names[name] for name in source.columns(names, flag)))
+        return list(dict.fromkeys(full_names[name] for name in self.header(full_names).columns(names, flag)))
+
+    def header(self, names: Iterable[str]) -> Source:
+        return replace(self.origin, frame=pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
+
+    def is_constant(self, name: str) -> bool:
+        """Whether no case has two values of this attribute."""
+        if name in self.case_attributes:
+            return True
+        if self.unfiltered:
+            return self.unfiltered.is_constant(name)
+        values = pl.DataFrame({"case": self.owners, "value": self.event_attributes[name]}).drop_nulls()
+        return values.n_unique() == values["case"].n_unique()
+
+    def sensitive_values(self, names: Names | None) -> dict[str, pl.Series]:
+        found = self.attribute_names(names, "--sensitive")
+        if varying := [name for name in found if not self.is_constant(name)]:
+            raise SettingsError(f"--sensitive: {varying[0]!r} varies within cases. Name an attribute of whole cases.")
+        return {name: self.case_values(name) for name in found}
 
     def case_values(self, name: str) -> pl.Series:
         """Of an event attribute, a case has the first value among its events."""
@@ -89,8 +127,7 @@ class Log:
             return self.unfiltered.case_like_attributes
         names = list(self.case_attributes)
         for name, column in self.event_attributes.items():
-            values = pl.DataFrame({"case": self.owners, "value": column}).drop_nulls()
-            if name.lower().startswith(CASE_PREFIX) or 0 < values.n_unique() == values["case"].n_unique():
+            if name.lower().startswith(CASE_PREFIX) or (column.count() and self.is_constant(name)):
                 names.append(name)
         return [name for name in names if self.is_knowable(name) and name != self.roles.lifecycle]
 

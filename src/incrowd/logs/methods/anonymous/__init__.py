@@ -1,0 +1,1 @@
+"""Methods that hide each case among k."""

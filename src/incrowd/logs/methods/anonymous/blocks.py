@@ -1,0 +1,96 @@
+"""Choose a target for each case, a block of similar variants at a time, so that no matrix spans a large log."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+
+from incrowd.arrays import Integers
+from incrowd.compiled.threads import in_parallel
+from incrowd.logs.traces import Traces
+
+Distances = NDArray[np.int32]
+Words = Sequence[Sequence[int]]
+
+LARGEST_BLOCK = 2500
+_GROUPS_IN_A_BLOCK = 8
+_LANDMARKS = 32
+_POWER_STEPS = 8
+_CELLS_AT_ONCE = 1 << 24
+
+
+class Block(NamedTuple):
+    variants: Traces  # In sorted order.
+    counts: Integers
+    distances: Distances
+    k: int
+    share: float  # Of the log's variants.
+    generator: Generator
+
+
+# It gives a target variant for each case, with the cases in the order of their own variants.
+Chooser = Callable[[Block], Integers]
+
+
+def choose_targets(variants: Traces, of_case: Integers, k: int, choose: Chooser, generator: Generator) -> Integers:
+    words, counts = variants.words(), np.bincount(of_case)
+    parts = _cut(words, counts, k, generator)
+    shuffled = generator.permutation(len(of_case))  # Which of a variant's cases move must not follow their order.
+    targets = np.empty(len(of_case), np.int64)
+
+    def solve(job: tuple[Integers, Generator]) -> None:
+        part, own_generator = job
+        # With a very large k a block cannot be small. Its most frequent variants then stand in for the others.
+        chosen = np.sort(part[np.argsort(-counts[part], kind="stable")[:LARGEST_BLOCK]])
+        stand_in = np.full(len(words), -1)
+        stand_in[part] = np.arange(len(part)) if len(chosen) == len(part) else nearest(words, part, chosen)
+        cases = shuffled[stand_in[of_case[shuffled]] >= 0]
+        homes = stand_in[of_case[cases]]
+        inside = [words[variant] for variant in chosen]
+        distances = edit_distances(inside, inside)
+        block = Block(variants.take(chosen), np.bincount(homes), distances, k, len(part) / len(words), own_generator)
+        targets[cases[np.argsort(homes, kind="stable")]] = chosen[choose(block)]
+
+    in_parallel(solve, zip(parts, generator.spawn(len(parts)), strict=True), "Choosing the variants")
+    return targets
+
+
+def edit_distances(ones: Words, others: Words) -> Distances:
+    return np.asarray(cdist(ones, others, scorer=Levenshtein.distance, dtype=np.int32, workers=-1))
+
+
+def nearest(words: Words, wanted: Integers, candidates: Integers) -> Integers:
+    """For each of the wanted words, the place of the first nearest one among the candidates."""
+    others = [words[each] for each in candidates]
+    batches = np.array_split(wanted, min(len(wanted), 1 + len(wanted) * len(others) // _CELLS_AT_ONCE))
+    return np.concatenate([edit_distances([words[each] for each in batch], others).argmin(1) for batch in batches])
+
+
+def _cut(words: Words, counts: Integers, k: int, generator: Generator) -> list[Integers]:
+    parts, pending = [], [np.arange(len(words))]
+    while pending:
+        part = pending.pop()
+        if len(part) > LARGEST_BLOCK:
+            order = part[np.argsort(_scores([words[each] for each in part], generator), kind="stable")]
+            halves = [np.sort(half) for half in np.array_split(order, 2)]
+            if min(counts[half].sum() for half in halves) >= _GROUPS_IN_A_BLOCK * k:
+                pending += halves
+                continue
+        parts.append(part)
+    return parts
+
+
+def _scores(words: Words, generator: Generator) -> NDArray[np.float64]:
+    """Along the first principal component of the distances to some landmarks. BLAS would vary with its threads."""
+    landmarks = [words[each] for each in generator.choice(len(words), _LANDMARKS, replace=False)]
+    points = np.log1p(edit_distances(words, landmarks).astype(np.float64))
+    points -= points.mean(axis=0)
+    scores = points[:, 0]
+    for _ in range(_POWER_STEPS):
+        scores = np.einsum("ij,j->i", points, np.einsum("ij,i->j", points, scores))
+        scores /= np.abs(scores).max() + 1e-300
+    return scores

@@ -1,0 +1,150 @@
+"""`log protect`: run a method, give its cases new ids, and say what was kept."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Unpack
+
+import numpy as np
+import polars as pl
+
+from incrowd.errors import SettingsError
+from incrowd.files.formats import is_xes
+from incrowd.files.frames import Flavour
+from incrowd.files.reading import Data
+from incrowd.files.xes.document import Node
+from incrowd.files.xes.writing import write_xes
+from incrowd.logs.draft import Draft, released_rows
+from incrowd.logs.events import LogOptions
+from incrowd.logs.graph import graph_error
+from incrowd.logs.loading import load
+from incrowd.logs.methods import METHODS
+from incrowd.logs.model import Log
+from incrowd.logs.publishing import as_document, privacy_record
+from incrowd.logs.roles import Roles
+from incrowd.logs.traces import Traces
+from incrowd.logs.verification import verify, verify_frame
+from incrowd.release import Release, require
+from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
+from incrowd.settings import Names, one_of, refuse_options, whole_number
+
+
+@dataclass(frozen=True)
+class LogSize:
+    cases: int
+    events: int
+    variants: int
+    variant_uniqueness: float  # The share of cases that are alone in their variant.
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class LogRelease(Release):
+    """A protected log. `loss` is the error of its directly-follows graph: 0 for none, and 1 for an empty log."""
+
+    _shape: ClassVar[str] = "log"
+    _takes_xes: ClassVar[bool] = True
+
+    loss: float
+    edits: int | None  # Events inserted, deleted or replaced. None where released cases are not the original ones.
+    before: LogSize
+    after: LogSize
+    _roles: Roles
+    _case_attributes: tuple[str, ...]
+    _record: Node
+
+    def _write_data(self, path: Path, escape_formulas: bool) -> int:
+        if not is_xes(path):
+            return super()._write_data(path, escape_formulas)
+        write_xes(as_document(self._frame, self._roles, self._case_attributes, self._record), path)
+        return 0
+
+    def _verify(self, path: Path) -> Verification:
+        return verify(path)
+
+    def _findings(self) -> list[Section]:
+        sizes = (self.before, self.after)
+        rows = [
+            (name.title(), *(f"{getattr(each, name):,}" for each in sizes)) for name in ("cases", "events", "variants")
+        ]
+        loss = f"The directly-follows graph is off by {percent(self.loss)}, by the method {self.method}."
+        if self.edits is not None:
+            rows.append(("Alone in their variant", *(percent(each.variant_uniqueness) for each in sizes)))
+            loss = f"{counted(self.edits, 'event')} inserted, deleted or replaced. {loss}"
+        return [("The log", [Grid(("", "Before", "After"), rows)]), ("Loss", [f"{loss} `log compare` says more."])]
+
+
+def protect(
+    data: Data,
+    *,
+    k: int | None = None,
+    method: str | None = None,
+    times: str | None = None,
+    quasi: Names | None = None,
+    sensitive: Names | None = None,
+    l_diversity: int | None = None,
+    t_closeness: float | None = None,
+    effort: str | None = None,
+    knowledge: str | None = None,
+    length: int | None = None,
+    items: str | None = None,
+    resource: str | None = None,
+    resolution: str | None = None,
+    confidence: float | None = None,
+    deletion: str | None = None,
+    seed: int | None = None,
+    **reading: Unpack[LogOptions],
+) -> LogRelease:
+    """Protect an event log by groups of `k` cases.
+
+    Only activities, times and the attributes that are named are released. An option that does not apply to the
+    `method` is an error.
+    """
+    options = {name: value for name, value in locals().items() if value is not None}
+    options = {name: value for name, value in options.items() if name not in ("data", "method", "reading")}
+    method = one_of("--method", "cluster" if method is None else method, METHODS)
+    refuse_options(options, METHODS[method].options, f"--method {method}")
+    if k is None:
+        raise SettingsError("Give -k, the least number of cases that look alike.")
+    options |= {"k": whole_number("-k", k, 2), "seed": whole_number("--seed", seed or 0, 0)}
+    log = load(data, **reading).without_empty_cases()
+    if options["k"] > log.cases:
+        way_out = f"The nearest setting that can be met is -k {log.cases}." if log.cases > 1 else "Add cases."
+        raise SettingsError(f"-k is {k}, but {log.origin.name} has only {counted(log.cases, 'case')}. {way_out}")
+    release = _release(log, method, METHODS[method].load()(log, **options), np.random.default_rng([options["seed"], 1]))
+    require(verify_frame(release._frame, release._manifest("")))
+    return release
+
+
+def _release(log: Log, method: str, draft: Draft, generator: np.random.Generator) -> LogRelease:
+    frame, order = released_rows(draft, log, generator)
+    roles, mapping = log.roles, None
+    if draft.originals is not None:
+        ids = pl.Series(np.argsort(order) + 1).cast(pl.String)
+        mapping = pl.DataFrame({"original": log.ids.gather(draft.originals), "released": ids})
+    columns = {"activity": [roles.activity], "time": roles.time}
+    settings = {**draft.settings, "case": roles.case}
+    settings |= {role: tuple(name for name in names if name in frame.columns) for role, names in columns.items()}
+    every = [*roles.columns, *log.case_attributes, *log.event_attributes]
+    names = log.activities if draft.activities is None else draft.activities
+    return LogRelease(
+        method=method,
+        settings=Frozen(settings),
+        guarantee=draft.guarantee,
+        left_out=tuple(name for name in every if name not in frame.columns),
+        notes=(*log.notes, *draft.notes),
+        loss=graph_error((log.traces, log.activities), (draft.traces, names)),
+        edits=draft.edits,
+        before=_size(log.traces),
+        after=_size(draft.traces),
+        _frame=frame,
+        _mapping=mapping,
+        _flavour=Flavour(log.origin.flavour.is_pandas),
+        _inputs=log.origin.paths,
+        _roles=roles,
+        _case_attributes=tuple(draft.case_attributes),
+        _record=privacy_record(method, draft.settings, draft.operations),
+    )
+
+
+def _size(traces: Traces) -> LogSize:
+    counts = np.bincount(traces.distinct()[1])
+    return LogSize(len(traces), len(traces.letters), len(counts), float((counts == 1).sum() / max(len(traces), 1)))

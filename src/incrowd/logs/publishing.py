@@ -1,0 +1,50 @@
+"""A release as XES. Its header is new, and holds only the privacy extension's record of what was done."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from incrowd.files.xes.building import new_header, typed_attributes
+from incrowd.files.xes.document import NAME, TIME, Document, Node
+from incrowd.files.xes.flattening import CASE_PREFIX
+from incrowd.logs.roles import Roles
+
+_EXTENSION = Node("extension", {"name": "Privacy", "prefix": "privacy", "uri": "urn:xes:privacy.xesext"}, [])
+
+
+def as_document(frame: pl.DataFrame, roles: Roles, of_cases: Sequence[str], record: Node) -> Document:
+    ids = frame[roles.case]
+    standard = {NAME: frame[roles.activity]} if roles.activity in frame.columns else {}
+    if roles.time and roles.time[0] in frame.columns:
+        standard[TIME] = frame[roles.time[0]]
+        if len(roles.time) == 2:
+            moments = pl.col(roles.time[0]).dt.combine(pl.col(roles.time[1]).str.to_time("%H:%M:%S"))
+            standard[TIME] = frame.select(moments.dt.replace_time_zone("UTC")).to_series()
+    others = frame.drop(*roles.columns, *of_cases, strict=False).to_dict()
+    firsts = ids.is_first_distinct().arg_true().cast(pl.Int64).to_numpy()
+    shared = {name.removeprefix(CASE_PREFIX): frame[name] for name in of_cases}
+    return Document(
+        new_header([_EXTENSION, record]),
+        typed_attributes({NAME: ids}, shared, firsts),
+        typed_attributes(standard, others, np.arange(frame.height)),
+        ids.cast(pl.Int64).to_numpy() - 1,
+    )
+
+
+def privacy_record(method: str, settings: Mapping[str, Any], operations: Sequence[tuple[str, str, str]]) -> Node:
+    """In the form of Rafiei and van der Aalst. It has no statistics, as those would be measured on the input."""
+    parameters = " ".join(
+        [f"method={method}", *(f"{name}={value}" for name, value in settings.items() if _is_plain(value))]
+    )
+    steps = []
+    for number, (kind, level, target) in enumerate([*operations, ("substitution", "case", NAME)], 1):
+        fields = {"operation type": kind, "level": level, "target": target, "parameters": parameters}
+        texts = [Node("string", {"key": f"privacy:{key}", "value": value}, []) for key, value in fields.items()]
+        steps.append(Node("container", {"key": f"privacy:anonymizer{number}"}, texts))
+    return Node("list", {"key": "privacy:anonymizations"}, [Node("values", {}, steps)])
+
+
+def _is_plain(value: object) -> bool:
+    return isinstance(value, str | int | float)

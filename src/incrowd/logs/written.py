@@ -1,0 +1,121 @@
+"""A log exactly as its file has it, for `verify`."""
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Integers
+from incrowd.errors import InputError
+from incrowd.files.cells import exact_cells
+from incrowd.files.dates import INSTANT
+from incrowd.files.formats import as_path, is_xes
+from incrowd.files.reading import Data, digest_problems, read_for_verifying
+from incrowd.files.source import ReadOptions, Source
+from incrowd.files.xes.flattening import CASE_PREFIX
+from incrowd.logs.events import Events, LogOptions, event_order, read_events
+from incrowd.logs.roles import assign_roles
+from incrowd.manifest import Manifest
+from incrowd.results import counted
+from incrowd.sets.sparse import numbered
+from incrowd.settings import Names
+
+
+@dataclass(frozen=True)
+class WrittenLog:
+    events: Events  # Its source has every column, those of whole cases too, and a row for each trace with no events.
+    dates: str | None
+    problems: list[str]
+    has_manifest: bool
+
+    @property
+    def source(self) -> Source:
+        return self.events.source
+
+    def columns(self, names: Names | None, flag: str) -> list[str]:
+        """An attribute of cases may be named with or without its prefix."""
+        every = self.source.frame.columns
+        full_names = {name.removeprefix(CASE_PREFIX): name for name in every} | {name: name for name in every}
+        full_names = {CASE_PREFIX + name: name for name in every} | full_names
+        header = replace(self.source, frame=pl.DataFrame(schema=dict.fromkeys(full_names, pl.String)))
+        return list(dict.fromkeys(full_names[name] for name in header.columns(names, flag)))
+
+    def cells(self, names: list[str]) -> Integers:
+        """A number for each row, which is equal only where the cells are."""
+        if not names:
+            return np.zeros(self.source.frame.height, np.int64)
+        for name in names:
+            self.source.require_plain(name)
+        cells = exact_cells(self.source.frame, names)
+        return numbered(cells, *cells.columns)
+
+    def case_values(self, name: str) -> pl.Series:
+        self.source.require_plain(name)
+        values = pl.DataFrame({"case": self.events.owners, "value": self.source.frame[name]})
+        is_other = (pl.col("value") != pl.col("value").drop_nulls().first().over("case")).fill_null(False)
+        cause, way_out = "a case has two values", "A sensitive attribute must belong to whole cases."
+        self.source.refuse(values.select(is_other).to_series(), name, cause, way_out)
+        return values.group_by("case").agg(pl.col("value").drop_nulls().first()).sort("case")["value"]
+
+    def steps(self, needs_times: bool) -> pl.DataFrame:
+        """`row`, `case` and any `time` in microseconds, in the order that a reader gives the events."""
+        names = self.events.roles.time
+        if needs_times and not names:
+            raise InputError(f"{self.source.name} has no times to check. Name their column with --time.")
+        times = self.events.times(names, self.dates) if names else None
+        steps = pl.DataFrame({"case": self.events.owners}).with_row_index("row")
+        if times is not None:
+            steps = steps.with_columns(time=times.select(INSTANT.dt.epoch("us")).to_series())
+        return steps[event_order(self.events, times)]
+
+
+def read_written(data: Data, options: LogOptions, manifest: Manifest | None) -> WrittenLog:
+    if is_xes(data):
+        events, problems = _from_xes(data, options)
+        problems += digest_problems(as_path(data), manifest.sha256) if manifest else []
+    else:
+        events, problems = _from_table(data, options, manifest)
+    if not len(events.owners):
+        raise InputError(f"{events.source.name} has no cases. Check that it is the right file.")
+    return WrittenLog(events, options.get("dates"), problems, manifest is not None)
+
+
+def _from_table(data: Data, options: LogOptions, manifest: Manifest | None) -> tuple[Events, list[str]]:
+    reading = {name: value for name, value in options.items() if name not in ("case", "activity", "time", "dates")}
+    digest = manifest.sha256 if manifest and not isinstance(data, pl.DataFrame) else None
+    source, problems = read_for_verifying(data, cast(ReadOptions, reading), digest)
+    case, activity, time = options.get("case"), options.get("activity"), options.get("time")
+    if manifest:
+        case = manifest.setting("case", str) if case is None else case
+        activity = next(iter(manifest.setting("activity", list)), None) if activity is None else activity
+        time = manifest.setting("time", list) if time is None else time
+    notes = list(source.notes)
+    roles = assign_roles(source, case, activity, time, [], notes)
+    ids = source.frame[roles.case]
+    source.refuse(ids.is_null(), roles.case, "the case is missing", "Fill it in, or remove the row.")
+    # As a reader would: ids that differ only in padding are one case, and must not count as two.
+    owners = numbered(ids.cast(pl.String).str.strip_chars().to_frame("id"), "id")
+    return Events(source, roles, {}, owners, notes, None), problems
+
+
+def _from_xes(data: Data, options: LogOptions) -> tuple[Events, list[str]]:
+    events = read_events(data, options | {"start": []})
+    assert events.document is not None
+    document, cases = events.document, events.document.traces.rows
+    empty = np.setdiff1d(np.arange(cases), events.owners)
+    owners = np.concatenate([events.owners, empty])
+    columns = {each.name: each.extend_constant(None, len(empty)) for each in events.source.frame}
+    columns |= {name: column.gather(owners) for name, column in events.cases.items()}
+    # Where one key has several types, a value's type tells cases apart too.
+    for key, kind in document.events.kinds.items():
+        columns |= {} if isinstance(kind, str) else {f"{key}:type": kind.extend_constant(None, len(empty))}
+    for key, kind in document.traces.kinds.items():
+        columns |= {} if isinstance(kind, str) else {f"{CASE_PREFIX}{key}:type": kind.gather(owners)}
+    source = replace(events.source, frame=pl.DataFrame(columns), positions=np.arange(1, len(owners) + 1))
+    notes, kinds = [], [(node.tag, node.attributes.get("key", "privacy:")) for node in document.header.children]
+    if own := sum(not key.startswith("privacy:") for _, key in kinds):
+        notes.append(f"The log itself has {counted(own, 'attribute')}, such as statistics, which nothing covers.")
+    loose = sum(tag == "event" for tag, _ in kinds)
+    problems = [f"{counted(loose, 'event')} outside any trace, and so in no group."] * bool(loose)
+    return replace(events, source=source, owners=owners, notes=notes), problems

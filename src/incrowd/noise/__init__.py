@@ -1,0 +1,1 @@
+"""Every draw of privacy noise, and the arithmetic of budgets."""

@@ -1,0 +1,88 @@
+"""`verify` on logs that other tools might write, each with one fault."""
+
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from cases import log_of
+
+from incrowd import SettingsError, logs
+
+SOUND = log_of(["ab"] * 3 + ["abc"] * 3)
+
+
+def later(frame, case, activity, **span):
+    is_chosen = pl.col("case").is_in(case) & (pl.col("activity") == activity)
+    return frame.with_columns(
+        timestamp=pl.when(is_chosen).then(pl.col("timestamp") + timedelta(**span)).otherwise("timestamp")
+    )
+
+
+def test_a_sound_log_holds_at_its_k_and_no_higher():
+    assert logs.verify(SOUND, k=3)
+    assert logs.verify(SOUND, k=4).cases_below_k == 6
+
+
+def test_one_microsecond_tells_a_case_apart():
+    found = logs.verify(later(SOUND, ["c0"], "b", microseconds=1), k=2)
+    assert found.cases_below_k == 1
+    assert "The activities alone expose 0" in found.problems[0]
+
+
+def test_every_column_counts_unless_it_is_set_apart():
+    frame = SOUND.with_columns(doctor=pl.col("case"))
+    assert not logs.verify(frame, k=3)
+    assert "doctor" in logs.verify(frame, k=3, keep="doctor").notes[-2]
+    assert "doctor" in logs.verify(frame, k=3, method="pretsa", t_closeness=0.5).problems[0]
+    assert "timestamp" in logs.verify(SOUND, k=3, method="tlkc").problems[0]
+
+
+def test_a_rare_ending_is_told_from_a_rare_prefix():
+    found = logs.verify(log_of(["abc"] * 3 + ["ab", "ax", "ax"]).drop("timestamp"), k=3, method="pretsa")
+    assert found.problems[0].startswith("k-anonymity: 3 cases")
+    assert "Of those, 2 have a rare prefix" in found.problems[0]
+
+
+def test_durations_that_follow_the_prefix_are_not_t_close():
+    frame = later(log_of(["ab"] * 3 + ["cb"] * 3), ["c0", "c1", "c2"], "b", hours=5)
+    assert logs.verify(frame, k=3, method="pretsa", t_closeness=0.5)
+    assert logs.verify(frame, k=3, method="pretsa", t_closeness=0.49).problems[0].startswith("t-closeness: 6 cases")
+
+
+def test_a_group_with_one_illness_is_not_diverse():
+    frame = log_of(["ab"] * 3 + ["abc"] * 3, illness="xxxxyz")
+    assert logs.verify(frame, k=3, sensitive="illness", l_diversity=2).problems[0].startswith("l-diversity: 3 cases")
+
+
+PLAIN = '<trace><event><string key="concept:name" value="a"/><int key="n" value="1"/></event></trace>'
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        PLAIN.replace('value="1"/>', 'value="1"><string key="note" value="x"/></int>'),
+        PLAIN.replace("<int", "<string"),
+        PLAIN.replace("<trace>", '<trace><string key="ward" value="x"/>'),
+        "<trace/>",
+        '<event><string key="concept:name" value="a"/></event>',
+    ],
+)
+def test_whatever_xes_can_hold_tells_cases_apart(tmp_path, odd):
+    for name, last in (("even.xes", PLAIN), ("odd.xes", odd)):
+        (tmp_path / name).write_text(f"<log>{PLAIN * 2}{last}</log>")
+    assert logs.verify(tmp_path / "even.xes", k=2)
+    assert not logs.verify(tmp_path / "odd.xes", k=2)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xes"])
+def test_a_changed_release_fails(tmp_path, name):
+    logs.protect(SOUND, k=3).write(tmp_path / name)
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace("1970", "1971"))
+    assert "SHA-256" in logs.verify(tmp_path / name).problems[0]
+
+
+def test_it_needs_k_and_ignores_no_option():
+    with pytest.raises(SettingsError, match="no manifest"):
+        logs.verify(SOUND)
+    with pytest.raises(SettingsError, match="--length does not apply"):
+        logs.verify(SOUND, k=3, length=2)
