@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/incrowd demo
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
 
 lint: $(READY)
 	$(BIN)/ruff check .
