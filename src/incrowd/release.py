@@ -10,6 +10,7 @@ import polars as pl
 
 from incrowd.errors import GuaranteeError, InputError, OutputError, SettingsError
 from incrowd.files.atomic import check_writable, replacing
+from incrowd.files.codebook import Codebook
 from incrowd.files.formats import Location, as_path, format_of, is_xes
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import sha256_of
@@ -50,6 +51,7 @@ class Release(Result):
     _mapping: pl.DataFrame | None  # None where no released record stands for an original one.
     _flavour: Flavour
     _inputs: tuple[Path, ...] = field(default=())
+    _codebook: Codebook = field(default_factory=Codebook)
 
     @property
     def data(self) -> Any:

@@ -1,5 +1,7 @@
 """Columns as points in time, in the spellings that people use. Day and month are never guessed."""
 
+import re
+
 import polars as pl
 
 from incrowd.errors import InputError
@@ -64,9 +66,15 @@ def clock_times(source: Source, name: str, dates: str | None) -> pl.DataFrame:
 def looks_like_dates(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return column.dtype in (pl.Date, pl.Datetime)
-    spellings = (*_CLEAR_SPELLINGS[:1], *_CLEAR_SPELLINGS[2:], _ORDERS["dmy"])  # Eight digits are as often an id.
-    sample = column.drop_nulls().head(20).str.strip_chars().str.to_lowercase()
-    return any(sample.str.contains(f"^{_WEEKDAY}{spelling}{_CLOCK}$").any() for spelling in spellings)
+    return date_shaped(column.drop_nulls().head(20).str.strip_chars().str.to_lowercase()).any()
+
+
+def date_shaped(text: pl.Series) -> pl.Series:
+    """Where trimmed, lower-case text is spelled like a date. Eight digits are not, as they are as often an id."""
+    month = "|".join(_MONTH_NUMBERS)
+    spellings = "|".join((*_CLEAR_SPELLINGS[:1], *_CLEAR_SPELLINGS[2:], _ORDERS["dmy"]))
+    pattern = f"^{_WEEKDAY}(?:{spellings.replace('[a-z]+', month)}){_CLOCK}$"
+    return text.str.contains(re.sub(r"\?<\w+>", "?:", pattern))
 
 
 def as_iso(times: pl.DataFrame) -> pl.Series:

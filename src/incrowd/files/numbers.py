@@ -15,6 +15,8 @@ _COULD_BE_THOUSANDS = r"^[-+]?([1-9]\d{0,2}\.\d{3}|\d+)$"
 def numbers(source: Source, name: str, way_out: str) -> pl.Series:
     """A column as finite floats, with null where a value is missing."""
     column = source.frame[name]
+    if (declared := source.codebook[name].is_missing(column)).any():
+        column = column.set(declared, None)
     if column.dtype == pl.String:
         values = _parsed(source, column, way_out)
     elif column.dtype.is_numeric() or column.dtype == pl.Null:
@@ -23,6 +25,12 @@ def numbers(source: Source, name: str, way_out: str) -> pl.Series:
         raise InputError(f"{source.name}, column {name!r}: it holds {column.dtype.base_type()}, not numbers. {way_out}")
     source.refuse(values.is_infinite(), name, "the value is infinite", "Correct it, or remove the row.")
     return values.fill_nan(None)
+
+
+def number_shaped(text: pl.Series) -> pl.Series:
+    """Where trimmed text could be a number in some style."""
+    digits = rf"(\d+|\d{{1,3}}([.,{_SPACES}]\d{{3}})+)([.,]\d*)?|[.,]\d+"
+    return text.str.contains(rf"(?i)^[-+\u2212]?(({digits})(e[-+]?\d+)?|inf|infinity)$")
 
 
 def _parsed(source: Source, column: pl.Series, way_out: str) -> pl.Series:

@@ -10,6 +10,7 @@ import polars as pl
 
 from incrowd.arrays import Integers
 from incrowd.errors import InputError, SettingsError
+from incrowd.files.codebook import Codebook
 from incrowd.files.frames import Flavour
 from incrowd.settings import Names, did_you_mean
 
@@ -35,6 +36,7 @@ class Source:
     flavour: Flavour = field(default_factory=Flavour)
     notes: tuple[str, ...] = ()
     unit: str = "row"  # What `positions` counts.
+    codebook: Codebook = field(default_factory=Codebook)
 
     @property
     def paths(self) -> tuple[Path, ...]:

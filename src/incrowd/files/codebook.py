@@ -1,0 +1,60 @@
+"""What a statistics file says about its columns: labels, declared missing values and levels of measurement."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Codes are held as `code_texts` spells them, so that they match a column whatever its type has become."""
+
+    label: str = ""
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()  # Stata's are .a to .z, and make their column text.
+    missing_range: tuple[float, float] | None = None
+    measure: str | None = None  # nominal, ordinal or scale
+    order: tuple[str, ...] = ()  # Of an ordered category in a frame.
+    is_text: bool = False  # Stored as text, even if it is all digits.
+
+    def is_missing(self, column: pl.Series) -> pl.Series:
+        """Where a column holds a value that is declared missing."""
+        found = pl.repeat(False, len(column), eager=True)
+        if self.missing:
+            found |= code_texts(column).is_in(self.missing)
+        if self.missing_range:
+            found |= column.cast(pl.Float64, strict=False).is_between(*self.missing_range)
+        return found.fill_null(False)
+
+
+@dataclass(frozen=True)
+class Codebook:
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Variable:
+        return self.variables.get(name, Variable())
+
+    def passing(self, unchanged: Collection[str]) -> "Codebook":
+        """For a release in which only these columns still hold the input's codes.
+
+        The others keep just their own label: a mean or a pseudonym must not take on the meaning of an equal code.
+        """
+        return Codebook(
+            {name: each if name in unchanged else Variable(each.label) for name, each in self.variables.items()}
+        )
+
+    def pruned(self, frame: pl.DataFrame) -> "Codebook":
+        """Only what describes this frame. The label of a value that is not in it could show who was left out."""
+        variables = {}
+        for column in (column for column in frame if column.name in self.variables):
+            variable = self[column.name]
+            present = set(code_texts(column.unique())) if variable.value_labels else set()
+            labels = {code: label for code, label in variable.value_labels.items() if code in present}
+            variables[column.name] = replace(variable, value_labels=labels, order=())
+        return Codebook(variables)
+
+
+def code_texts(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
