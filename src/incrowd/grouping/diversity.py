@@ -50,7 +50,7 @@ class Requirement(NamedTuple):
                     distances = moving_distances(labels, ranks, np.arange(len(overall), dtype=np.float64), overall)
                 else:
                     shared = np.minimum(counts / sizes[groups], overall[ranks[first]] / overall.sum())
-                    distances = 1 - np.bincount(groups, shared)
+                    distances = 1 - np.bincount(groups, shared).astype(np.float64)
                 fails |= distances > self.most_distance + _ROUNDING
         return fails
 
