@@ -52,6 +52,7 @@ class Release(Result):
     _flavour: Flavour
     _inputs: tuple[Path, ...] = field(default=())
     _codebook: Codebook = field(default_factory=Codebook)
+    _escapes_formulas: bool = True  # Unless `write` is told otherwise.
 
     @property
     def data(self) -> Any:
@@ -63,7 +64,9 @@ class Release(Result):
         """The private link, as a frame with the columns `original` and `released`. None for synthetic data."""
         return None if self._mapping is None else Flavour(self._flavour.is_pandas).convert(self._mapping)
 
-    def write(self, output: Location, *, mapping: Location | None = None, escape_formulas: bool = True) -> Written:
+    def write(
+        self, output: Location, *, mapping: Location | None = None, escape_formulas: bool | None = None
+    ) -> Written:
         """Write the release and its manifest, and the private mapping if a path is given: all of them or none."""
         targets = planned_outputs(output, mapping, self._inputs, self._takes_xes)
         if mapping is not None and self._mapping is None:
@@ -71,7 +74,7 @@ class Release(Result):
                 "--mapping does not apply: nothing in this release stands for one person. Leave it out."
             )
         with replacing(targets, private=targets[2:]) as (draft, draft_manifest, *draft_mapping):
-            escaped = self._write_data(draft, escape_formulas)
+            escaped = self._write_data(draft, self._escapes_formulas if escape_formulas is None else escape_formulas)
             draft_manifest.write_bytes(self._manifest(sha256_of(draft)).to_json())
             try:
                 require(self._verify(draft))

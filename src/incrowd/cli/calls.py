@@ -10,6 +10,7 @@ import typer
 
 from incrowd.cli.terminal import show
 from incrowd.results import Result
+from incrowd.settings_file import require_keywords, with_settings
 
 if TYPE_CHECKING:
     from incrowd.release import Release
@@ -18,22 +19,33 @@ _POSITIONAL = ("file", "original", "release")
 
 
 def report(verb: Callable[..., Result], context: typer.Context) -> None:
-    files, keywords, as_json = _arguments(context)
+    files, keywords, as_json = _arguments(verb, context)
     show(verb(*files, **keywords), as_json=as_json)
 
 
 def publish(protect: Callable[..., Release], context: typer.Context, takes_xes: bool = False) -> None:
     from incrowd.release import planned_outputs
 
-    files, keywords, as_json = _arguments(context)
+    files, keywords, as_json = _arguments(protect, context)
     writing = {name: keywords.pop(name) for name in ("output", "mapping", "escape_formulas")}
-    planned_outputs(writing["output"], writing["mapping"], tuple(map(Path, files)), takes_xes)
+    inputs = (*files, context.params.get("settings"))
+    planned_outputs(writing["output"], writing["mapping"], tuple(Path(each) for each in inputs if each), takes_xes)
     release = protect(*files, **keywords)
     show(release, release.write(**writing), as_json=as_json)
 
 
-def _arguments(context: typer.Context) -> tuple[list[Any], dict[str, Any], bool]:
+def _arguments(verb: Callable[..., Any], context: typer.Context) -> tuple[list[Any], dict[str, Any], bool]:
     # A repeatable flag that was never given arrives as an empty tuple.
     keywords = {name: None if value == () else value for name, value in context.params.items()}
     files = [keywords.pop(name) for name in _POSITIONAL if name in keywords]
-    return files, keywords, bool(keywords.pop("as_json"))
+    as_json = bool(keywords.pop("as_json"))
+    if settings := keywords.pop("settings", None):
+        given = {name: value for name, value in keywords.items() if _is_given(context, name)}
+        keywords |= with_settings(verb, settings, given)
+    require_keywords(verb, keywords)
+    return files, keywords, as_json
+
+
+def _is_given(context: typer.Context, name: str) -> bool:
+    origin = context.get_parameter_source(name)
+    return origin is not None and origin.name != "DEFAULT"

@@ -30,6 +30,14 @@ Decimal = Annotated[str | None, typer.Option(metavar="point|comma", help="Of the
 Dates = Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="The order in dates such as 01/02/2024.")]
 
 
+Settings = Annotated[
+    Path | None, typer.Option(metavar="FILE.toml", help="Roles and settings. A flag beats the file.", readable=False)
+]
+
+
+def from_file(settings: Settings = None) -> None: ...
+
+
 def printing(as_json: Json = False) -> None: ...
 
 

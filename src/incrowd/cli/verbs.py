@@ -8,8 +8,11 @@ from typing import Any
 import typer
 
 from incrowd.cli import options
+from incrowd.settings_file import PACKAGES
 
 Command = Callable[..., None]
+
+_ALWAYS_GIVEN = ("context", "file", "original", "release", "output")
 
 
 def verb(app: typer.Typer, *groups: Command) -> Callable[[Command], Command]:
@@ -17,8 +20,11 @@ def verb(app: typer.Typer, *groups: Command) -> Callable[[Command], Command]:
 
     def register(command: Command) -> Command:
         own = signature(command).parameters
-        shared = [each for group in (*groups, *options.OF_EVERY_VERB) for each in signature(group).parameters.values()]
+        is_of_shape = command.__module__.rpartition(".")[2] in PACKAGES
+        common = (*groups, *options.OF_EVERY_VERB, *([options.from_file] if is_of_shape else []))
+        shared = [each for group in common for each in signature(group).parameters.values()]
         every = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (*own.values(), *shared)]
+        every = [_optional(each) if is_of_shape else each for each in every]
 
         @wraps(command)
         def run(**arguments: Any) -> None:
@@ -30,3 +36,8 @@ def verb(app: typer.Typer, *groups: Command) -> Callable[[Command], Command]:
         return command
 
     return register
+
+
+def _optional(flag: Parameter) -> Parameter:
+    """A required setting may come from the settings file, so its absence is an error only after that is read."""
+    return flag.replace(default=None) if flag.default is Parameter.empty and flag.name not in _ALWAYS_GIVEN else flag

@@ -76,7 +76,7 @@ def file_content(path: Path) -> bytes:
 
 
 def _check_options(options: ReadOptions, is_text: bool) -> None:
-    known = ReadOptions.__annotations__
+    known = ReadOptions.__annotations__.keys() - {"settings"}
     for name, value in options.items():
         if name not in known:
             raise SettingsError(f"There is no option {name!r}.{did_you_mean(name, known)}")

@@ -11,6 +11,7 @@ import polars as pl
 from incrowd.arrays import Integers
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.codebook import Codebook
+from incrowd.files.formats import Location
 from incrowd.files.frames import Flavour
 from incrowd.settings import Names, did_you_mean
 
@@ -24,6 +25,7 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     header: bool | None
     decimal: str | None
+    settings: Location | None  # Here for type checkers: `takes_settings` takes it out before anything is read.
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from incrowd.logs.graph import directly_follows, paired_counts
 from incrowd.logs.loading import load
 from incrowd.logs.model import Log
 from incrowd.results import PRIVATE, Grid, Result, Section
+from incrowd.settings_file import takes_settings
 
 _QUANTILES = (0.1, 0.5, 0.9)
 
@@ -100,6 +101,7 @@ class _Sample(NamedTuple):
     durations: Floats
 
 
+@takes_settings
 def compare(original: Data, release: Data, **reading: Unpack[LogOptions]) -> LogComparison:
     """Measure a log, ours or another tool's, against its original. Each option describes whichever it applies to."""
     first, second = (

@@ -19,6 +19,7 @@ from incrowd.files.xes.flattening import CASE, CASE_PREFIX
 from incrowd.files.xes.writing import write_xes
 from incrowd.logs.events import Events, LogOptions, event_order, read_events
 from incrowd.results import Result, Section, counted
+from incrowd.settings_file import takes_settings
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,6 +34,7 @@ class Converted(Result):
         return [("Written", [line]), ("Notes", self.notes)]
 
 
+@takes_settings
 def convert(data: Data, output: Location, *, escape_formulas: bool = True, **reading: Unpack[LogOptions]) -> Converted:
     """Write a log in the file type that `output` names."""
     path = as_path(output)

@@ -28,6 +28,7 @@ from incrowd.logs.model import Log
 from incrowd.logs.uniqueness import EXACT_UP_TO, PointIndex
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
 from incrowd.settings import Names, listed, one_of, whole_number
+from incrowd.settings_file import takes_settings
 
 _OVERVIEW = (None, "month", "day", "hour", "second")
 _BEAM, _LARGEST_COMBINATION, _SHOWN = 5, 3, 3
@@ -108,6 +109,7 @@ class LogRisk(Result):
         ]
 
 
+@takes_settings
 def risk(
     data: Data,
     *,

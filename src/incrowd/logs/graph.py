@@ -16,6 +16,7 @@ from incrowd.logs.events import LogOptions
 from incrowd.logs.loading import load
 from incrowd.logs.traces import Traces
 from incrowd.results import Grid, Result, Section, counted
+from incrowd.settings_file import takes_settings
 
 _SHOWN = 10
 _NOT_PROTECTED = "The counts are exact and private: a rare edge can show that a case is in the log."
@@ -44,6 +45,7 @@ class Graph(Result):
         ]
 
 
+@takes_settings
 def dfg(
     data: Data, output: Location | None = None, *, escape_formulas: bool = True, **reading: Unpack[LogOptions]
 ) -> Graph:

@@ -18,6 +18,7 @@ from incrowd.logs.loading import load
 from incrowd.logs.noise import NOISE, noise_rates
 from incrowd.logs.outliers import outlier_signs
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
+from incrowd.settings_file import takes_settings
 
 _OUTLIER_SHARE = 0.05
 
@@ -60,6 +61,7 @@ class LogQuality(Result):
         ]
 
 
+@takes_settings
 def quality(data: Data, *, scores: Location | None = None, **reading: Unpack[LogOptions]) -> LogQuality:
     """Measure recording noise, and score each case as an outlier. `scores` names a private file for the scores."""
     log = load(data, **reading)

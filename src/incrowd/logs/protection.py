@@ -26,6 +26,7 @@ from incrowd.logs.verification import verify, verify_frame
 from incrowd.release import Release, require
 from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
 from incrowd.settings import Names, one_of, refuse_options, whole_number
+from incrowd.settings_file import takes_settings
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class LogRelease(Release):
         return [("The log", [Grid(("", "Before", "After"), rows)]), ("Loss", [f"{loss} `log compare` says more."])]
 
 
+@takes_settings
 def protect(
     data: Data,
     *,

@@ -20,6 +20,7 @@ from incrowd.results import Section, Verification, counted
 from incrowd.sensitive import ROUNDING, line_distances, ranked, sensitive_problems, settle_demand
 from incrowd.sets.sparse import numbered
 from incrowd.settings import Names, listed, one_of, refuse_options, share, whole_number
+from incrowd.settings_file import takes_settings
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -45,6 +46,7 @@ class _Finding(NamedTuple):
     problems: list[str]
 
 
+@takes_settings
 def verify(
     data: Data,
     *,

@@ -21,6 +21,7 @@ from incrowd.purchases.model import revenue
 from incrowd.purchases.roles import REQUIRED, Roles, assign_roles
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
 from incrowd.sets.sparse import Sets, classes_of, holder_counts, numbered
+from incrowd.settings_file import takes_settings
 
 _POPULAR_ITEMS = 1000
 
@@ -64,6 +65,7 @@ class PurchaseComparison(Result):
         ]
 
 
+@takes_settings
 def compare(
     original: Data,
     release: Data,

@@ -16,6 +16,7 @@ from incrowd.purchases.roles import assign_roles
 from incrowd.purchases.unicity import singled_out
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, percent
 from incrowd.sets.sparse import classes_of, holder_counts, numbered, sets_of
+from incrowd.settings_file import takes_settings
 
 _USUAL_K = (2, 4, 8)
 
@@ -59,6 +60,7 @@ class PurchaseRisk(Result):
         ]
 
 
+@takes_settings
 def risk(
     data: Data,
     *,

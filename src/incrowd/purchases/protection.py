@@ -29,6 +29,7 @@ from incrowd.release import Release, require
 from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
 from incrowd.sets.sparse import classes_of, group_counts, holder_counts, set_sizes, sets_of
 from incrowd.settings import effort_for, one_of, whole_number
+from incrowd.settings_file import takes_settings
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -74,6 +75,7 @@ class PurchaseRelease(Release):
         return [("Risk", risks), ("Loss", losses), ("Rows removed", describe_removed(self.removed))]
 
 
+@takes_settings
 def protect(
     data: Data,
     *,

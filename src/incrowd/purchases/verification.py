@@ -15,6 +15,7 @@ from incrowd.manifest import manifest_beside
 from incrowd.purchases.roles import assign_roles
 from incrowd.results import Verification, counted
 from incrowd.settings import listed, one_of, whole_number
+from incrowd.settings_file import takes_settings
 
 FORMS = ("identical", "dummies")
 
@@ -29,6 +30,7 @@ class PurchaseVerification(Verification):
     customers_below_k: int
 
 
+@takes_settings
 def verify(
     data: Data,
     *,
