@@ -50,6 +50,40 @@ Confidence = Annotated[float | None, typer.Option(metavar="C", help="For tlkc: t
 def columns(case: Case = None, activity: Activity = None, time: Time = None, dates: options.Dates = None) -> None: ...
 
 
+Epsilon = Annotated[
+    str | None, typer.Option(metavar="E", help="Differential privacy: the total for all that is written.")
+]
+Delta = Annotated[str | None, typer.Option(metavar="D", help="Such as 1e-6. It buys names that are not public.")]
+Activities = Annotated[Path | None, typer.Option(help="The public activities, one on each line.", readable=False)]
+Cap = Annotated[int | None, typer.Option(help="The most edges that one case adds. Bought if not given.")]
+
+
+def terms(
+    epsilon: Epsilon = None,
+    delta: Delta = None,
+    activities: Activities = None,
+    person: Annotated[str | None, typer.Option(metavar="COL", help="Protect whole people, not single cases.")] = None,
+    max_cases: Annotated[int | None, typer.Option(metavar="N", help="How many cases of each person count.")] = None,
+    stated_cases: Annotated[
+        int | None, typer.Option(metavar="N", help="A public number of cases, to check delta for free.")
+    ] = None,
+) -> None: ...
+
+
+def generating(
+    period: Annotated[
+        str | None, typer.Option(metavar="DAY..DAY", help="With --epsilon: the public span of absolute times.")
+    ] = None,
+    case_attribute: Annotated[
+        list[str] | None, typer.Option(metavar="NAME[=BINS]", help="With --epsilon: such as Sex=F|M or Age=0..120.")
+    ] = None,
+    event_attribute: Annotated[list[str] | None, typer.Option(metavar="NAME[=BINS]", help="Likewise.")] = None,
+    depth: Annotated[int | None, typer.Option(help="For prefix-tree, sacofa and gan. Bought if not given.")] = None,
+    rules: Annotated[Path | None, typer.Option(help="For sacofa: a public graph as CSV.", readable=False)] = None,
+    steps: Annotated[int | None, typer.Option(help="For gan: steps of training.  [default: 600]")] = None,
+) -> None: ...
+
+
 @verb(app, columns)
 def risk(
     context: typer.Context,
@@ -79,7 +113,7 @@ def risk(
     report(incrowd.logs.risk, context)
 
 
-@verb(app, columns)
+@verb(app, terms, generating, columns)
 def protect(
     context: typer.Context,
     file: File,
@@ -109,7 +143,7 @@ def protect(
     start: Start = None,
     lifecycle: Lifecycle = None,
 ) -> None:
-    """Write a verified release. It has activities, times and the attributes that you name, and nothing else."""
+    """Write a release, by -k or --epsilon. It has only activities, times and the attributes that you name."""
     publish(incrowd.logs.protect, context, takes_xes=True)
 
 
@@ -148,17 +182,34 @@ def compare(
     report(incrowd.logs.compare, context)
 
 
-@verb(app, columns)
+@verb(app, terms, columns)
 def dfg(
     context: typer.Context,
     file: File,
     output: Output,
+    cap: Cap = None,
     escape_formulas: options.EscapeFormulas = True,
     start: Start = None,
     lifecycle: Lifecycle = None,
 ) -> None:
-    """Write the exact directly-follows graph."""
+    """Write the directly-follows graph: exact, or fit to publish with --epsilon."""
     report(incrowd.logs.dfg, context)
+
+
+@app.command()
+def plan(
+    context: typer.Context,
+    epsilon: Annotated[str | None, typer.Option(metavar="E", help="Show the error that this gives.")] = None,
+    error: Annotated[
+        float | None, typer.Option(help="Show the epsilon that keeps 19 counts in 20 within this.")
+    ] = None,
+    delta: Annotated[str | None, typer.Option(metavar="D", help="Also show the size that a variant needs.")] = None,
+    cap: Annotated[int, typer.Option(help="The most that one case adds to the counts.")] = 1,
+    max_cases: Annotated[int, typer.Option(metavar="N", help="How many cases of each person count.")] = 1,
+    as_json: options.Json = False,
+) -> None:
+    """How accurate will noisy counts be? It reads no data and spends nothing."""
+    report(incrowd.logs.plan, context)
 
 
 @verb(app, columns)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from incrowd.logs.exposure import LogRisk, risk
     from incrowd.logs.graph import Graph, dfg
     from incrowd.logs.inspection import LogQuality, quality
+    from incrowd.logs.planning import LogPlan, plan
     from incrowd.logs.protection import LogRelease, LogSize, protect
     from incrowd.logs.verification import LogVerification, verify
 
@@ -18,6 +19,7 @@ __all__ = [
     "Graph",
     "LogComparison",
     "LogDifference",
+    "LogPlan",
     "LogProfile",
     "LogQuality",
     "LogRelease",
@@ -27,6 +29,7 @@ __all__ = [
     "compare",
     "convert",
     "dfg",
+    "plan",
     "protect",
     "quality",
     "risk",
@@ -39,6 +42,7 @@ __getattr__, __dir__ = exported_on_use(
     exposure=("LogRisk", "risk"),
     graph=("Graph", "dfg"),
     inspection=("LogQuality", "quality"),
+    planning=("LogPlan", "plan"),
     protection=("LogRelease", "LogSize", "protect"),
     verification=("LogVerification", "verify"),
 )

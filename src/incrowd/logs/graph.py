@@ -1,5 +1,6 @@
 """`log dfg`: how often each activity directly follows another."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,8 +15,15 @@ from incrowd.files.reading import Data
 from incrowd.files.writing import escape_notes, write_table
 from incrowd.logs.events import LogOptions
 from incrowd.logs.loading import load
+from incrowd.logs.methods import TERMS
+from incrowd.logs.methods.private.alphabet import Activities
+from incrowd.logs.methods.private.terms import settle_terms
+from incrowd.logs.private_graph import GraphRelease, private_graph
 from incrowd.logs.traces import Traces
-from incrowd.results import Grid, Result, Section, counted
+from incrowd.manifest import Guarantee
+from incrowd.noise.accounting import Amount
+from incrowd.results import PRIVATE, Grid, Result, Section, counted
+from incrowd.settings import refuse_options
 from incrowd.settings_file import takes_settings
 
 _SHOWN = 10
@@ -29,6 +37,9 @@ class Graph(Result):
     notes: tuple[str, ...]
     _frame: pl.DataFrame
     _flavour: Flavour
+    guarantee: Guarantee | None = None  # None where the counts are exact.
+    settings: Mapping[str, Any] | None = None
+    _release: GraphRelease | None = None
 
     @property
     def data(self) -> Any:
@@ -39,26 +50,54 @@ class Graph(Result):
         top = self._frame.sort("count", descending=True, maintain_order=True).head(_SHOWN)
         rows = [(f"{source or '(start)'} -> {target or '(end)'}", f"{count:,}") for source, target, count in top.rows()]
         summary = f"{counted(self.edges, 'edge')} from {counted(self.cases, 'case')}."
-        return [
-            ("Directly-follows graph", [summary, Grid(("Most frequent", "Count"), rows)]),
-            ("Notes", [*self.notes, _NOT_PROTECTED]),
-        ]
+        graph: Section = "Directly-follows graph", [summary, Grid(("Most frequent", "Count"), rows)]
+        if self._release is None:
+            return [graph, ("Notes", [*self.notes, _NOT_PROTECTED])]
+        terms = [section for section in self._release._sections() if section[0] not in ("Left out", "Notes")]
+        return [graph, *terms, ("Notes", [*self.notes, PRIVATE])]
 
 
 @takes_settings
 def dfg(
-    data: Data, output: Location | None = None, *, escape_formulas: bool = True, **reading: Unpack[LogOptions]
+    data: Data,
+    output: Location | None = None,
+    *,
+    epsilon: Amount | None = None,
+    delta: Amount | None = None,
+    activities: Activities | None = None,
+    cap: int | None = None,
+    person: str | None = None,
+    max_cases: int | None = None,
+    stated_cases: int | None = None,
+    escape_formulas: bool = True,
+    **reading: Unpack[LogOptions],
 ) -> Graph:
-    """Count the directly-follows graph exactly, and write it if `output` names a file."""
+    """Count the directly-follows graph, exactly or with a total of `epsilon`, and write it if `output` names a file."""
+    given = [name for name, value in locals().items() if value is not None and name in (*TERMS, "cap")]
     path: Path | None = None if output is None else as_path(output)
     if path:
         format_of(path)
+    if epsilon is not None:
+        terms = settle_terms(epsilon, delta, activities, person, max_cases, stated_cases)
+        log = load(data, **reading)
+        return _published(private_graph(log, terms, cap), log.cases, path, escape_formulas)
+    refuse_options(given, (), "an exact graph, without --epsilon")
     log = load(data, **reading)
     frame, notes = directly_follows(log.variants.sequences, log.variants.counts), list(log.notes)
     if path:
         escaped = write_table(frame, path, log.origin.paths, private=False, escape_formulas=escape_formulas)
         notes += [f"Written to {path}.", *escape_notes(escaped)]
     return Graph(log.cases, frame.height, tuple(notes), frame, log.origin.flavour)
+
+
+def _published(release: GraphRelease, cases: int, path: Path | None, escape_formulas: bool) -> Graph:
+    frame, notes = release._frame, list(release.notes)
+    if path:
+        written = release.write(path, escape_formulas=escape_formulas)
+        notes += [f"Written to {path}, with its manifest {written.manifest}.", *escape_notes(written.escaped_cells)]
+    return Graph(
+        cases, frame.height, tuple(notes), frame, release._flavour, release.guarantee, release.settings, release
+    )
 
 
 def graph_error(before: tuple[Traces, pl.Series], after: tuple[Traces, pl.Series]) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from incrowd.arrays import Integers
+from incrowd.arrays import Flags, Integers
 from incrowd.errors import SettingsError
 from incrowd.files.source import Source
 from incrowd.files.xes.flattening import CASE_PREFIX
@@ -73,14 +73,18 @@ class Log:
     def without_empty_cases(self) -> "Log":
         if self.lengths.all():
             return self
-        is_kept = self.lengths > 0
+        note = f"Left out {counted(int((self.lengths == 0).sum()), 'case')} with no events."
+        return replace(self.with_cases(self.lengths > 0), notes=(*self.notes, note))
+
+    def with_cases(self, is_kept: Flags) -> "Log":
+        has_kept_case = is_kept[self.owners]
         return replace(
             self,
             ids=self.ids.filter(is_kept),
-            events=self.events.with_columns(case=(np.cumsum(is_kept) - 1)[self.owners]),
+            events=self.events.with_columns(case=(np.cumsum(is_kept) - 1)[self.owners]).filter(has_kept_case),
             case_attributes={name: column.filter(is_kept) for name, column in self.case_attributes.items()},
-            notes=(*self.notes, f"Left out {counted(int((~is_kept).sum()), 'case')} with no events."),
-            unfiltered=None,
+            event_attributes={name: column.filter(has_kept_case) for name, column in self.event_attributes.items()},
+            unfiltered=self.unfiltered and self.unfiltered.with_cases(is_kept),
         )
 
     def per_case(self, summary: pl.Expr, **columns: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from incrowd.errors import SettingsError
+from incrowd.files.codebook import Codebook
 from incrowd.files.formats import is_xes
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data
@@ -17,12 +18,15 @@ from incrowd.logs.draft import Draft, released_rows
 from incrowd.logs.events import LogOptions
 from incrowd.logs.graph import graph_error
 from incrowd.logs.loading import load
-from incrowd.logs.methods import METHODS
+from incrowd.logs.methods import METHODS, TERMS
+from incrowd.logs.methods.private.alphabet import Activities
+from incrowd.logs.methods.private.terms import settle_terms
 from incrowd.logs.model import Log
 from incrowd.logs.publishing import as_document, privacy_record
 from incrowd.logs.roles import Roles
 from incrowd.logs.traces import Traces
 from incrowd.logs.verification import verify, verify_frame
+from incrowd.noise.accounting import Amount, spending_section
 from incrowd.release import Release, require
 from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
 from incrowd.settings import Names, one_of, refuse_options, whole_number
@@ -70,7 +74,11 @@ class LogRelease(Release):
         if self.edits is not None:
             rows.append(("Alone in their variant", *(percent(each.variant_uniqueness) for each in sizes)))
             loss = f"{counted(self.edits, 'event')} inserted, deleted or replaced. {loss}"
-        return [("The log", [Grid(("", "Before", "After"), rows)]), ("Loss", [f"{loss} `log compare` says more."])]
+        return [
+            *([spending_section(self.settings)] if "spending" in self.settings else []),
+            ("The log", [Grid(("", "Before", "After"), rows)]),
+            ("Loss", [f"{loss} `log compare` says more."]),
+        ]
 
 
 @takes_settings
@@ -78,6 +86,7 @@ def protect(
     data: Data,
     *,
     k: int | None = None,
+    epsilon: Amount | None = None,
     method: str | None = None,
     times: str | None = None,
     quasi: Names | None = None,
@@ -93,19 +102,38 @@ def protect(
     confidence: float | None = None,
     deletion: str | None = None,
     seed: int | None = None,
+    delta: Amount | None = None,
+    activities: Activities | None = None,
+    person: str | None = None,
+    max_cases: int | None = None,
+    stated_cases: int | None = None,
+    period: str | None = None,
+    case_attribute: Names | None = None,
+    event_attribute: Names | None = None,
+    depth: int | None = None,
+    rules: Data | None = None,
+    steps: int | None = None,
     **reading: Unpack[LogOptions],
 ) -> LogRelease:
-    """Protect an event log by groups of `k` cases.
+    """Protect an event log by groups of `k` cases, or by differential privacy with a total of `epsilon`.
 
     Only activities, times and the attributes that are named are released. An option that does not apply to the
     `method` is an error.
     """
     options = {name: value for name, value in locals().items() if value is not None}
     options = {name: value for name, value in options.items() if name not in ("data", "method", "reading")}
-    method = one_of("--method", "cluster" if method is None else method, METHODS)
+    if (k is None) == (epsilon is None):
+        raise SettingsError(
+            "Give either -k, the least number of cases that look alike, or --epsilon for differential privacy."
+        )
+    method = one_of("--method", ("synthesis" if k is None else "cluster") if method is None else method, METHODS)
+    if epsilon is not None and seed is not None:
+        raise SettingsError("--seed does not go with --epsilon: whoever knew it could undo the noise. Leave it out.")
     refuse_options(options, METHODS[method].options, f"--method {method}")
     if k is None:
-        raise SettingsError("Give -k, the least number of cases that look alike.")
+        settle_terms(**{name: options[name] for name in TERMS if name in options and name != "activities"})
+        log = load(data, **reading)
+        return _release(log, method, METHODS[method].load()(log, **options), np.random.default_rng())
     options |= {"k": whole_number("-k", k, 2), "seed": whole_number("--seed", seed or 0, 0)}
     log = load(data, **reading).without_empty_cases()
     if options["k"] > log.cases:
@@ -127,6 +155,10 @@ def _release(log: Log, method: str, draft: Draft, generator: np.random.Generator
     settings |= {role: tuple(name for name in names if name in frame.columns) for role, names in columns.items()}
     every = [*roles.columns, *log.case_attributes, *log.event_attributes]
     names = log.activities if draft.activities is None else draft.activities
+    # A file's labels are part of the private input, so differential privacy passes none on.
+    codebook = Codebook()
+    if draft.originals is not None:
+        codebook = log.origin.codebook.passing([*settings["activity"], *settings.get("sensitive", ())])
     return LogRelease(
         method=method,
         settings=Frozen(settings),
@@ -141,6 +173,7 @@ def _release(log: Log, method: str, draft: Draft, generator: np.random.Generator
         _mapping=mapping,
         _flavour=Flavour(log.origin.flavour.is_pandas),
         _inputs=log.origin.paths,
+        _codebook=codebook,
         _roles=roles,
         _case_attributes=tuple(draft.case_attributes),
         _record=privacy_record(method, draft.settings, draft.operations),

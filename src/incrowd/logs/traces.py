@@ -47,6 +47,9 @@ class Traces:
     def take(self, chosen: Integers) -> Self:
         return type(self)(self.letters[self.places(chosen)], self.lengths[chosen])
 
+    def repeated(self, counts: Integers) -> Self:
+        return self.take(np.repeat(np.arange(len(self)), counts))
+
     def keeping(self, is_kept: Flags) -> Self:
         return type(self)(self.letters[is_kept], np.bincount(self.owners[is_kept], minlength=len(self)))
 

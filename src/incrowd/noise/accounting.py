@@ -1,12 +1,15 @@
 """Epsilon and delta as exact fractions, and what they allow. Wherever floats enter, rounding is to the safe side."""
 
 import math
+from collections.abc import Mapping
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from incrowd.errors import SettingsError
+from incrowd.results import Grid, Section, percent
 
 Amount = str | float | Decimal | Fraction
 
@@ -75,3 +78,8 @@ def in_plain_words(epsilon: Fraction, delta: Fraction, unit: str) -> str:
         f"guess, at even odds, whether a {unit} was there is right at most {sure:g}% of the time, whatever else they "
         "know."
     )
+
+
+def spending_section(settings: Mapping[str, Any]) -> Section:
+    rows = [(each["purpose"], percent(each["share"]), f"{each['delta']:.2g}") for each in settings["spending"]]
+    return "Where the budget went", [Grid(("For", "Share", "Delta"), rows), f"The noise is {settings['noise']}."]

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 
-from incrowd.arrays import Flags, Integers
+from incrowd.arrays import Integers
 from incrowd.errors import BudgetError
 from incrowd.noise import samplers
 from incrowd.noise.accounting import gaussian_margin, laplace_margin, largest_rho
+from incrowd.noise.training import Training, noise_multiplier
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,12 @@ class Budget:
         purpose: str,
         share: Fraction,
         delta_share: Fraction,
+        keys: pl.Series,
         values: Integers,
         sensitivity: int = 1,
         most_keys: int = 1,
-    ) -> tuple[Flags, Integers]:
-        """For the counts of keys that are not public: which may be released, and the noisy counts of those.
+    ) -> tuple[pl.Series, Integers]:
+        """For the counts of distinct keys that are not public: those that may be released, sorted, with noisy counts.
 
         One case may touch `most_keys` keys. A key that others have too is covered by the noise. One that only this
         case has counts at most `sensitivity`, and the threshold lets any of those through with a chance of delta.
@@ -67,19 +70,23 @@ class Budget:
         if not delta_share * self._for_thresholds > 0:
             raise BudgetError(f"There is no delta for {purpose}.")
         self._spend(purpose, share, delta_share)
-        width = self._width(share, sensitivity)
-        chance = delta_share * self._for_thresholds / (most_keys * self.cases_each)
-        margin = (gaussian_margin if self.is_gaussian else laplace_margin)(width, chance)
-        noisy = self._noisy(values, width)
-        passes = noisy >= sensitivity * self.cases_each + margin
-        return passes, noisy[passes]
+        noisy = pl.DataFrame({"key": keys, "count": self._noisy(values, self._width(share, sensitivity))})
+        passed = noisy.filter(pl.col("count") >= self.threshold(share, delta_share, sensitivity, most_keys)).sort("key")
+        return passed["key"], passed["count"].to_numpy(writable=True)
 
-    def withdraw(self, purpose: str, share: Fraction, delta_share: Fraction) -> tuple[Fraction, Fraction]:
-        """The epsilon and delta for a mechanism that has its own accountant."""
-        if self.is_gaussian:
-            raise BudgetError("Shares of rho are no shares of epsilon.")
+    def threshold(self, share: Fraction, delta_share: Fraction, sensitivity: int = 1, most_keys: int = 1) -> int:
+        """The least noisy count that `select` would release. It costs nothing."""
+        chance = delta_share * self._for_thresholds / (most_keys * self.cases_each)
+        margin = (gaussian_margin if self.is_gaussian else laplace_margin)(self._width(share, sensitivity), chance)
+        return sensitivity * self.cases_each + margin
+
+    def training(self, purpose: str, share: Fraction, delta_share: Fraction, rate: float, steps: int) -> Training:
+        """Steps of DP-SGD, paid for in advance. Each takes people at this rate, and a case's gradient has norm one."""
+        if self.is_gaussian or not delta_share * self.delta > 0:
+            raise BudgetError(f"There are no shares of epsilon and delta for {purpose}.")
         self._spend(purpose, share, delta_share)
-        return share * self.epsilon, delta_share * self.delta
+        multiplier = noise_multiplier(share * self.epsilon, delta_share * self.delta, rate, steps)
+        return Training(rate, steps, multiplier * self.cases_each)
 
     def _width(self, share: Fraction, sensitivity: int) -> Fraction:
         """Laplace's scale, or the Gaussian variance."""

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from incrowd.arrays import Floats, Integers
 
@@ -32,3 +33,15 @@ def capped_counts(owners: Integers, cells: Integers, size: int, cap: float, norm
     """How often each cell occurs, in units, with each owner scaled down to a norm of `cap` if it has more."""
     weights = owner_weights(owner_norms(owners, cells, norm, 0), cap)
     return np.bincount(cells, weights[owners], size).astype(np.int64)
+
+
+def row_norms(rows: csr_array, norm: int) -> Floats:
+    norms: Floats = abs(rows).power(norm).sum(axis=1) ** (1 / norm)
+    return norms
+
+
+def capped_rows(rows: csr_array, cap: float, norm: int) -> csr_array:
+    """Each owner's row in whole units, scaled down to a norm of `cap` if it has more, and rounded toward zero."""
+    scales = np.minimum(UNIT, sensitivity_of(cap) * (1 - 1e-9) / np.maximum(row_norms(rows, norm), 1e-9))
+    units = (rows.data * np.repeat(scales, np.diff(rows.indptr))).astype(np.int64)
+    return csr_array((units, rows.indices, rows.indptr), rows.shape)

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from incrowd.arrays import Floats, Integers
+from incrowd.arrays import Flags, Floats, Integers
 
 
 def laplace(scale: Fraction, size: int) -> Integers:
@@ -23,8 +23,8 @@ def floating_gaussian(deviation: float, size: int) -> Floats:
     return np.random.default_rng().normal(0, deviation, size)
 
 
-def poisson_sample(rate: float, size: int) -> Integers:
-    return np.flatnonzero(np.random.default_rng().random(size) < rate)
+def poisson_sample(rate: float, size: int) -> Flags:
+    return np.random.default_rng().random(size) < rate
 
 
 def _draw(kind: str, scale: float, size: int) -> Integers:

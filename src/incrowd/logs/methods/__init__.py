@@ -25,7 +25,9 @@ class Method(NamedTuple):
         return function
 
 
-_GROUPS = ("k", "times", "seed")
+TERMS = ("epsilon", "delta", "activities", "person", "max_cases", "stated_cases")
+CONTEXT = ("times", "period", "case_attribute", "event_attribute", "resource")
+_GROUPS, _PRIVATE = ("k", "times", "seed"), (*TERMS, *CONTEXT)
 
 METHODS = {
     "cluster": Method(
@@ -38,4 +40,9 @@ METHODS = {
         "tlkc",
         (*_GROUPS, "knowledge", "length", "items", "resource", "resolution", "sensitive", "confidence", "deletion"),
     ),
+    "synthesis": Method("private.synthesis", "SYNTHESIS", _PRIVATE),
+    "prefix-tree": Method("private.prefix_tree", "PREFIX_TREE", (*_PRIVATE, "depth")),
+    "selection": Method("private.selection", "SELECTION", _PRIVATE),
+    "sacofa": Method("private.prefix_tree", "SACOFA", (*_PRIVATE, "depth", "rules")),
+    "gan": Method("private.gan", "GAN", (*_PRIVATE, "depth", "steps")),
 }

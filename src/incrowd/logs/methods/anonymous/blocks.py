@@ -75,7 +75,7 @@ def _cut(words: Words, counts: Integers, k: int, generator: Generator) -> list[I
     while pending:
         part = pending.pop()
         if len(part) > LARGEST_BLOCK:
-            order = part[np.argsort(_scores([words[each] for each in part], generator), kind="stable")]
+            order = part[np.argsort(_scores([words[each] for each in part.tolist()], generator), kind="stable")]
             halves = [np.sort(half) for half in np.array_split(order, 2)]
             if min(counts[half].sum() for half in halves) >= _GROUPS_IN_A_BLOCK * k:
                 pending += halves

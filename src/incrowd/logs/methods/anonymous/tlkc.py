@@ -143,7 +143,8 @@ def _items_to_delete(violators: Traces, events: Traces) -> list[int]:
     holds = sets_of(patterns.owners, patterns.letters, (len(minimal), int(events.letters.max()) + 1))
     in_cases = sets_of(events.owners, events.letters).sum(axis=0) / len(events)
     rarity = 1 - (np.bincount(events.letters) / len(events.letters) + in_cases) / 2
-    by_item, is_left, hits, chosen = holds.tocsc(), np.ones(len(minimal), np.bool_), holds.sum(axis=0), []
+    hits: Integers = holds.sum(axis=0)
+    by_item, is_left, chosen = holds.tocsc(), np.ones(len(minimal), np.bool_), []
     while left := is_left.sum():
         chosen.append(int(np.argmax(np.where(hits > 0, hits / left + rarity, -1))))
         gone = by_item.indices[by_item.indptr[chosen[-1]] : by_item.indptr[chosen[-1] + 1]]

@@ -1,0 +1,80 @@
+"""What a mechanism is given: the private cases, and its part of the budget."""
+
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Flags, Integers
+from incrowd.logs.traces import Traces
+from incrowd.noise.budget import Budget
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Every step here treats each case by itself, so logs that were neighbours stay neighbours."""
+
+    traces: Traces  # None is empty.
+    activities: pl.Series  # What each letter stands for. Private until `within` has made it a public alphabet.
+    people: Integers  # Whose each case is.
+    case_places: Integers  # Where the cases and events are in the log.
+    event_places: Integers
+
+    @classmethod
+    def of(cls, traces: Traces, activities: pl.Series, people: Integers | None = None) -> Self:
+        every, events = np.arange(len(traces)), np.arange(len(traces.letters))
+        return cls(traces, activities, every if people is None else people, every, events).keeping(events >= 0)
+
+    def within(self, alphabet: pl.Series) -> Self:
+        """Without the events of other activities."""
+        letters = places_in(tidied(self.activities), alphabet, -1)[self.traces.letters]
+        return replace(self, traces=Traces(letters, self.traces.lengths), activities=alphabet).keeping(letters >= 0)
+
+    def keeping(self, events: Flags) -> Self:
+        traces = self.traces.keeping(events)
+        left = traces.lengths > 0
+        return replace(
+            self,
+            traces=Traces(traces.letters, traces.lengths[left]),
+            people=self.people[left],
+            case_places=self.case_places[left],
+            event_places=self.event_places[events],
+        )
+
+
+@dataclass(frozen=True)
+class Allowance:
+    budget: Budget
+    share: Fraction
+    delta_share: Fraction = Fraction(0)
+    cases: int = 0  # Stated or noisy. It is known only where delta is in use.
+    # For work on noisy answers. It is never privacy noise.
+    generator: np.random.Generator = field(default_factory=np.random.default_rng)
+
+    def percent(self, percent: int) -> Fraction:
+        return self.share * percent / 100
+
+    def without(self, spent: Fraction) -> Self:
+        return replace(self, share=self.share - spent)
+
+
+@dataclass(frozen=True)
+class Generated:
+    """What a mechanism makes. It is public."""
+
+    traces: Traces
+    activities: pl.Series
+    settings: dict[str, object] = field(default_factory=dict)  # Given or bought.
+
+
+def tidied(names: pl.Series) -> pl.Series:
+    """Padding, and the two ways to encode an accent, make no other name."""
+    return names.cast(pl.String).str.strip_chars().str.normalize("NFC")
+
+
+def places_in(values: pl.Series, known: pl.Series, unknown: int) -> Integers:
+    numbered = pl.DataFrame({"value": known.cast(values.dtype), "place": np.arange(len(known))})
+    found = values.to_frame("value").join(numbered, on="value", how="left", maintain_order="left")
+    return found["place"].fill_null(unknown).to_numpy(writable=True)

@@ -1,0 +1,148 @@
+"""The terms of a private release: its budget, whom it protects, and what is bought before any mechanism runs."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Integers
+from incrowd.errors import SettingsError
+from incrowd.logs.methods.private.alphabet import NO_ALPHABET, Activities, buy_names, read_activities
+from incrowd.logs.methods.private.cases import Allowance, Cases, tidied
+from incrowd.logs.model import Log
+from incrowd.manifest import Guarantee
+from incrowd.noise.accounting import Amount, as_delta, as_epsilon, as_text, in_plain_words
+from incrowd.noise.budget import Budget
+from incrowd.results import counted
+from incrowd.sets.sparse import numbered
+from incrowd.settings import whole_number
+
+MODEL = "differential privacy"
+MOST_CASES_EACH = 1000
+
+
+class Needs(NamedTuple):
+    alphabet: bool = True
+    deltas: int = 0  # How many purchases, besides the alphabet's, share delta.
+    gaussian: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    epsilon: Fraction
+    delta: Fraction
+    alphabet: pl.Series | None
+    person: str | None
+    max_cases: int
+    stated_cases: int | None
+
+    def opened(self, log: Log, needs: Needs, notes: list[str]) -> tuple[Cases, Allowance]:
+        """The cases within the alphabet, and the budget that is left. Its delta share is that of each purchase."""
+        buys_alphabet = needs.alphabet and self.alphabet is None
+        if buys_alphabet and not self.delta:
+            raise SettingsError(NO_ALPHABET)
+        purchases = needs.deltas + buys_alphabet
+        if self.delta and not purchases:
+            notes.append("--delta was not needed: the guarantee holds with a delta of 0.")
+        delta = self.delta if purchases else Fraction(0)
+        budget = Budget(self.epsilon, delta, cases_each=self.max_cases, gaussian=needs.gaussian)
+        cases, delta_share = self._cases(log, notes), Fraction(1, purchases) if purchases else Fraction(0)
+        count = self._checked_count(cases, budget) if delta else 0
+        alphabet = self.alphabet
+        if buys_alphabet:
+            names = cases.activities.gather(cases.traces.letters)
+            alphabet = buy_names(budget, "activity names", budget.left / 4, delta_share, cases.traces.owners, names)
+        if alphabet is not None:
+            events, cases = len(cases.event_places), cases.within(alphabet)
+            if outside := events - len(cases.event_places):
+                why = "too rare to be named" if buys_alphabet else "not in --activities"
+                notes.append(f"Left out {counted(outside, 'event')} of activities that are {why}.")
+        return cases, Allowance(budget, budget.left, delta_share, count)
+
+    def settings(self, budget: Budget) -> dict[str, Any]:
+        """All public: where the budget went depends on noisy answers alone."""
+        amounts = {"epsilon": as_text(budget.epsilon), "delta": as_text(budget.delta)}
+        unit = {"unit": "person", "max_cases": self.max_cases} if self.person else {"unit": "case"}
+        noise = "discrete Gaussian, in shares of rho" if budget.is_gaussian else "discrete Laplace"
+        return amounts | unit | {"noise": noise, "spending": tuple(vars(each) for each in budget.spending)}
+
+    def guarantee(self, budget: Budget, *more_exclusions: str) -> Guarantee:
+        unit = "person" if self.person else "case"
+        statement = (
+            f"Differential privacy with epsilon {as_text(budget.epsilon)} and delta {float(budget.delta):g} in total, "
+            f"for all that is written and for one whole {unit}. {in_plain_words(budget.epsilon, budget.delta, unit)}"
+        )
+        others = "Anyone but the person of a case" if self.person else "People with several cases"
+        return Guarantee(
+            MODEL,
+            statement,
+            (
+                f"{others}, such as staff: their epsilon is multiplied by the number of cases that they are in.",
+                "Other releases of the same people, and other runs that you looked at to choose this one: "
+                "epsilons add up.",
+                "What is true of many cases. That is what the release is meant to show.",
+                "The settings, and the names and formats of the log's columns. They are taken to be public.",
+                *more_exclusions,
+            ),
+        )
+
+    def _cases(self, log: Log, notes: list[str]) -> Cases:
+        cases = Cases.of(log.traces, log.activities, None if self.person is None else _people(log, self.person))
+        if self.person is not None:
+            turns = pl.DataFrame({"person": cases.people}).select(turn=pl.int_range(pl.len()).over("person"))
+            is_kept = turns["turn"].to_numpy() < self.max_cases
+            cases = cases.keeping(is_kept[cases.traces.owners])
+            if beyond := int((~is_kept).sum()):
+                notes.append(f"Left out {counted(beyond, 'case')} beyond each person's first {self.max_cases}.")
+        return cases.within(tidied(log.activities).unique().sort())
+
+    def _checked_count(self, cases: Cases, budget: Budget) -> int:
+        count, share = self.stated_cases, Fraction(1, 50)
+        if count is None:
+            noisy = int(budget.counts("the number of cases", share, np.array([len(cases.traces)]))[0])
+            count = max(noisy, round(budget.deviation(share)), 1)  # A log that the noise hides may be as large.
+        if self.delta * count >= 1:
+            raise SettingsError(
+                f"--delta is one over the number of cases (about {count:,}) or more, so it would allow a case to be "
+                f"published as it is. Give at most 1e-{len(str(count)) + 1}."
+            )
+        return count
+
+
+def settle_terms(
+    epsilon: Amount,
+    delta: Amount | None = None,
+    activities: Activities | None = None,
+    person: str | None = None,
+    max_cases: int | None = None,
+    stated_cases: int | None = None,
+) -> Terms:
+    terms = Terms(
+        epsilon=as_epsilon(epsilon),
+        delta=as_delta(delta),
+        alphabet=None if activities is None else read_activities(activities),
+        person=person,
+        max_cases=1 if max_cases is None else whole_number("--max-cases", max_cases, 1),
+        stated_cases=None,
+    )
+    if (person is None) != (max_cases is None):
+        raise SettingsError("--person and --max-cases go together: the column, and how many cases of each count.")
+    if terms.max_cases > MOST_CASES_EACH:
+        raise SettingsError(f"--max-cases must be at most {MOST_CASES_EACH}: the noise grows with it.")
+    if stated_cases is None:
+        return terms
+    if not terms.delta:
+        raise SettingsError("--stated-cases only serves to check --delta. Leave it out.")
+    return replace(terms, stated_cases=whole_number("--stated-cases", stated_cases, 1))
+
+
+def _people(log: Log, person: str) -> Integers:
+    name = log.attribute_names([person], "--person")[0]
+    if not log.is_constant(name):
+        raise SettingsError(f"--person: {name!r} varies within a case. Name a column with one person for each case.")
+    people = tidied(log.case_values(name)).replace("", None)
+    if unknown := int((people.is_null().to_numpy() & (log.lengths > 0)).sum()):
+        raise SettingsError(f"--person: {name!r} is missing in {counted(unknown, 'case')}. Fill it in, or remove them.")
+    return numbered(people.to_frame("person"), "person")

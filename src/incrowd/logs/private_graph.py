@@ -1,0 +1,54 @@
+"""`log dfg --epsilon`: the directly-follows graph as a release."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from incrowd.errors import SettingsError
+from incrowd.files.frames import Flavour
+from incrowd.logs.methods.private.edges import edge_frame, noisy_edges
+from incrowd.logs.methods.private.terms import Needs, Terms
+from incrowd.logs.model import Log
+from incrowd.logs.planning import MOST_CAP
+from incrowd.logs.verification import verify
+from incrowd.noise.accounting import spending_section
+from incrowd.release import Release
+from incrowd.results import Frozen, Section, Verification
+from incrowd.settings import whole_number
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class GraphRelease(Release):
+    _shape: ClassVar[str] = "log"
+
+    def _verify(self, path: Path) -> Verification:
+        return verify(path)
+
+    def _findings(self) -> list[Section]:
+        error = (
+            f"The noise on a count is {self.settings['mean_error']:,.1f} on average. A case with more than "
+            f"{self.settings['cap']} edges counts for less, and edges that do not stand clear of the noise are dropped."
+        )
+        return [spending_section(self.settings), ("Error", [error])]
+
+
+def private_graph(log: Log, terms: Terms, cap: int | None) -> GraphRelease:
+    if cap is not None and whole_number("--cap", cap, 1) > MOST_CAP:
+        raise SettingsError(f"--cap must be at most {MOST_CAP:,}: the noise grows with it.")
+    notes = list(log.notes)
+    cases, allowance = terms.opened(log, Needs(), notes)
+    budget = allowance.budget
+    counts, cap = noisy_edges(cases.traces, len(cases.activities), budget, allowance.share, cap)
+    error = cap * terms.max_cases / (budget.spending[-1].share * float(budget.epsilon))
+    return GraphRelease(
+        method="dfg",
+        settings=Frozen(terms.settings(budget) | {"cap": cap, "mean_error": math.ceil(10 * error) / 10}),
+        guarantee=terms.guarantee(budget),
+        left_out=(),
+        notes=tuple(notes),
+        _frame=edge_frame(counts, cases.activities),
+        _mapping=None,
+        _flavour=Flavour(log.origin.flavour.is_pandas),
+        _inputs=log.origin.paths,
+    )
