@@ -11,10 +11,10 @@ import polars as pl
 from incrowd.errors import GuaranteeError, InputError, OutputError, SettingsError
 from incrowd.files.atomic import check_writable, replacing
 from incrowd.files.codebook import Codebook
-from incrowd.files.formats import Location, as_path, format_of, is_xes
+from incrowd.files.formats import Location, as_path, format_of, is_xes, output_format
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import sha256_of
-from incrowd.files.writing import escape_notes, with_formulas_escaped, write_frame
+from incrowd.files.writing import escape_notes, format_notes, with_formulas_escaped, write_frame
 from incrowd.manifest import Guarantee, Manifest, manifest_path
 from incrowd.results import PRIVATE, Result, Section, Verification
 
@@ -27,12 +27,13 @@ class Written(Result):
     manifest: str
     mapping: str | None
     escaped_cells: int
+    file_notes: tuple[str, ...]
 
     def _sections(self) -> list[Section]:
         lines = [f"{self.output}: the release, read back and verified.", f"{self.manifest}: its manifest, public too."]
         if self.mapping:
             lines.append(f"{self.mapping}: PRIVATE. It links the release to the original.")
-        return [("Written", lines + escape_notes(self.escaped_cells))]
+        return [("Written", [*lines, *escape_notes(self.escaped_cells), *self.file_notes])]
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -85,7 +86,8 @@ class Release(Result):
                 ) from None
             if draft_mapping and self._mapping is not None:
                 write_frame(self._mapping, draft_mapping[0])
-        return Written(str(targets[0]), str(targets[1]), str(targets[2]) if draft_mapping else None, escaped)
+        notes = () if is_xes(output) else tuple(format_notes(self._frame, targets[0], self._codebook))
+        return Written(str(targets[0]), str(targets[1]), str(targets[2]) if draft_mapping else None, escaped, notes)
 
     def _manifest(self, sha256: str) -> Manifest:
         return Manifest(self._shape, self.method, self.settings, self.guarantee, sha256)
@@ -95,7 +97,7 @@ class Release(Result):
         frame, escaped = self._frame, 0
         if escape_formulas and format_of(path).separator:
             frame, escaped = with_formulas_escaped(frame)
-        write_frame(frame, path)
+        write_frame(frame, path, self._codebook)
         return escaped
 
     @abstractmethod
@@ -124,7 +126,7 @@ def planned_outputs(
     release = as_path(output)
     link = [] if mapping is None else [as_path(mapping)]
     for path in link if takes_xes and is_xes(release) else (release, *link):
-        format_of(path)
+        output_format(path)
     targets = [release, manifest_path(release), *link]
     check_writable(targets, inputs)
     return targets

@@ -61,3 +61,26 @@ def test_what_is_no_date_is_refused(cell):
     with pytest.raises(incrowd.InputError, match="row 3") as caught:
         parse(["13/12/2024", "14/12/2024", cell])
     assert cell not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("cells", "dates", "expected"),
+    [
+        # Microsoft's documentation gives 39448 for 1 January 2008.
+        ([39448, None], None, [datetime(2008, 1, 1), None]),
+        ([39448.75], None, [datetime(2008, 1, 1, 18)]),
+        (["39448,35417", "NA"], None, [datetime(2008, 1, 1, 8, 30), None]),
+        (["39448 0.5", "39448 8:30"], None, [datetime(2008, 1, 1, 12), datetime(2008, 1, 1, 8, 30)]),
+        (["1", "61", "2008-01-01"], "excel", [datetime(1900, 1, 1), datetime(1900, 3, 1), datetime(2008, 1, 1)]),
+        ([86_400.5], "unix", [datetime(1970, 1, 2, 0, 0, 0, 500_000)]),
+        ([10**12], "unix", [datetime(2001, 9, 9, 1, 46, 40)]),
+    ],
+)
+def test_serial_numbers(cells, dates, expected):
+    assert parse(cells, dates) == expected
+
+
+@pytest.mark.parametrize("cells", [[20_000, 39_448], [1_700_000_000], [0.5]])
+def test_other_numbers_need_the_flag(cells):
+    with pytest.raises(incrowd.InputError, match="--dates excel or unix"):
+        parse(cells)

@@ -33,6 +33,8 @@ def load(tmp_path):
         "sep=;\r\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("town,code", '"town", code ').replace("010,", '"010",""'),
         gzip.compress(CLEAN.encode()),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", ", ").replace("007", '"007"'),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(load, content):
@@ -78,8 +80,12 @@ def test_a_path_is_never_a_pattern(load):
         ("a,b\n", "no rows"),
         ("a,b,c\n1,2,3\nSECRET,2\n", "line 3: 2 fields, but line 1 has 3"),
         ('a,b\n"x\ny",2\n1,2,SECRET\n', "line 4: 3 fields"),
-        ("A title\na;b\n1;SECRET\n", "remove any title"),
-        ("A title,,\na,b,c\n1,2,SECRET\n", "column 2 has no name"),
+        ("A title\na;b\nx;SECRET\n", "--first-row"),
+        ("a,,c\nSECRET,x,y\nBob,v,w\n", "column 2 has no name"),
+        ("a,,c\n\nSECRET,x,y\nBob,v,w\n", "column 2 has no name"),
+        ("a,b\n1,SECRET,x\n2,Bob,y\n", "line 2: 3 fields"),
+        ("a,b,c\n1,2,3\n4,5,6\nSECRET", "line 4: 1 field"),
+        ("a,b\nx,1\nSECRET,2\nTotal,7\n", "line 4 is labelled like a total.*--last-row"),
         ('a,b\n1,2\n"SECRET,2\n3,4\n', "line 3: a quoted field"),
         ("SECRET,b,SECRET\n1,2,3\n", "columns 1 and 3 have the same name"),
         ("SECRET,34\nBob,51\n", "--no-header"),
@@ -122,6 +128,10 @@ def column_of(load, cells, **options):
         (["1.234,5", "1.000"], {}, [1234.5, 1000]),
         (["1,234.5", "1,000"], {}, [1234.5, 1000]),
         (["1 234,5", " 7 ", "N/A"], {}, [1234.5, 7, None]),
+        (["$1,200.5", "-$3", "($4)", "5"], {}, [1200.5, -3, -4, 5]),
+        (["1,5 €", "2-", "\u22123"], {}, [1.5, -2, -3]),
+        (["1 year", "2 Years", "-"], {}, [1, 2, None]),
+        (["-99", "-99.0", "refused", "9"], {"missing": "-99,Refused"}, [None, None, None, 9]),
         (["0.125", "1.234"], {}, [0.125, 1.234]),
         (["1.234", "5"], {"decimal": "comma"}, [1234, 5]),
         (["1.234", "5"], {"decimal": "point"}, [1.234, 5]),
@@ -133,7 +143,13 @@ def test_numbers_in_local_spellings(load, cells, options, expected):
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [(["1.234", "5"], "--decimal"), (["1,234", "5"], "--decimal"), (["1.5", "2,5"], "text"), (["1.2.2020"], "text")],
+    [
+        (["1.234", "5"], "--decimal"),
+        (["1,234", "5"], "--decimal"),
+        (["1.5", "2,5"], "text"),
+        (["1.2.2020"], "text"),
+        (["70 kg", "150 lb"], "line 3.*another unit"),
+    ],
 )
 def test_doubtful_numbers_are_never_guessed(load, cells, message):
     with pytest.raises(incrowd.InputError, match=message):

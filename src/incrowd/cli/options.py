@@ -8,7 +8,9 @@ import typer
 
 from incrowd.settings import EFFORTS
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV or TSV, either with .gz, or Parquet.", readable=False)]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet, Excel, SPSS, Stata or SAS.", readable=False)
+]
 Original = Annotated[Path, typer.Argument(metavar="ORIGINAL", help="The data before protection.", readable=False)]
 Released = Annotated[Path, typer.Argument(metavar="RELEASE", help="Ours or another tool's.", readable=False)]
 Output = Annotated[
@@ -26,8 +28,14 @@ EscapeFormulas = Annotated[bool, typer.Option(help="Put an apostrophe before tex
 Separator = Annotated[str | None, typer.Option(metavar="CHAR", help="Of the input. Detected if not given.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of the input. Detected if not given.")]
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first line names the columns.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME|N", help="Of a workbook.  [default: the first with a table]")]
+FirstRow = Annotated[int | None, typer.Option(metavar="N", help="The header's line or row. Detected if not given.")]
+LastRow = Annotated[int | None, typer.Option(metavar="N", help="The last line or row of data. Detected if not given.")]
+Missing = Annotated[list[str] | None, typer.Option(metavar="A,B", help="More values that mean missing, such as -99.")]
 Decimal = Annotated[str | None, typer.Option(metavar="point|comma", help="Of the input. Detected if not given.")]
-Dates = Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="The order in dates such as 01/02/2024.")]
+Dates = Annotated[
+    str | None, typer.Option(metavar="dmy|mdy|ymd|excel|unix", help="The order in 01/02/2024, or what a number counts.")
+]
 
 
 Settings = Annotated[
@@ -41,7 +49,15 @@ def from_file(settings: Settings = None) -> None: ...
 def printing(as_json: Json = False) -> None: ...
 
 
-def reading(separator: Separator = None, encoding: Encoding = None, header: Header = None) -> None: ...
+def reading(
+    sheet: Sheet = None,
+    first_row: FirstRow = None,
+    last_row: LastRow = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    header: Header = None,
+    missing: Missing = None,
+) -> None: ...
 
 
 OF_EVERY_VERB: tuple[Callable[..., None], ...] = (printing, reading)

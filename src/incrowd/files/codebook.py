@@ -17,6 +17,7 @@ class Variable:
     measure: str | None = None  # nominal, ordinal or scale
     order: tuple[str, ...] = ()  # Of an ordered category in a frame.
     is_text: bool = False  # Stored as text, even if it is all digits.
+    stata_format: str | None = None  # Of a month, a quarter and the like, which stay numbers.
 
     def is_missing(self, column: pl.Series) -> pl.Series:
         """Where a column holds a value that is declared missing."""
@@ -40,9 +41,12 @@ class Codebook:
 
         The others keep just their own label: a mean or a pseudonym must not take on the meaning of an equal code.
         """
-        return Codebook(
-            {name: each if name in unchanged else Variable(each.label) for name, each in self.variables.items()}
-        )
+        bare = {name: Variable(each.label, stata_format=each.stata_format) for name, each in self.variables.items()}
+        return Codebook({name: self[name] if name in unchanged else bare[name] for name in bare})
+
+    def with_texts_of(self, frame: pl.DataFrame) -> "Codebook":
+        texts = {column.name: replace(self[column.name], is_text=True) for column in frame if column.dtype == pl.String}
+        return Codebook({**self.variables, **texts})
 
     def pruned(self, frame: pl.DataFrame) -> "Codebook":
         """Only what describes this frame. The label of a value that is not in it could show who was left out."""
@@ -58,3 +62,8 @@ class Codebook:
 def code_texts(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def whole_if_possible(numbers: pl.Series) -> pl.Series:
+    """Excel and SPSS store every number as a float, and an id or a code must not be written as 7.0."""
+    return numbers.cast(pl.Int64) if ((numbers == numbers.floor()) & (numbers.abs() <= 2**53)).all() else numbers

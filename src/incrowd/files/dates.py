@@ -5,7 +5,9 @@ import re
 import polars as pl
 
 from incrowd.errors import InputError
+from incrowd.files.codebook import code_texts
 from incrowd.files.numbers import MISSING_MARKS
+from incrowd.files.serials import spelled_out
 from incrowd.files.source import Source
 from incrowd.settings import one_of
 
@@ -38,14 +40,17 @@ _WAY_OUT = "Write it like 2024-12-31 or 2024-12-31 23:59:00."
 
 def clock_times(source: Source, name: str, dates: str | None) -> pl.DataFrame:
     """A column as `clock`, the local time as it is written, and `offset`, in minutes from UTC or null."""
-    orders = list(_ORDERS) if dates is None else [one_of("--dates", dates, _ORDERS)]
+    if dates is not None:
+        one_of("--dates", dates, (*_ORDERS, "excel", "unix"))
+    orders = [dates] if dates in _ORDERS else list(_ORDERS)
     column = source.frame[name]
     if column.dtype in (pl.Date, pl.Datetime, pl.Null):
         return typed_times(column)
-    if column.dtype != pl.String and not column.dtype.is_integer():
+    if column.dtype != pl.String and not column.dtype.is_numeric():
         raise InputError(f"{source.name}, column {name!r}: it holds {column.dtype.base_type()}, not dates. {_WAY_OUT}")
-    text = column.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(r"^(\d{8})(\d{6})$", "${1}t${2}")
-    text = text.set(text.is_in(MISSING_MARKS).fill_null(False), None)
+    text = code_texts(column).str.strip_chars().str.to_lowercase()
+    text = text.set(text.is_in(MISSING_MARKS).fill_null(False) | source.codebook[name].is_missing(column), None)
+    text = spelled_out(text, dates).str.replace(r"^(\d{8})(\d{6})$", "${1}t${2}")
     unread, known = text.drop_nulls().unique(), []
     for spelling in _CLEAR_SPELLINGS:
         known.append(_read(unread, spelling))
@@ -54,7 +59,7 @@ def clock_times(source: Source, name: str, dates: str | None) -> pl.DataFrame:
     readings = [text.to_frame("text").join(each, on="text", how="left", maintain_order="left") for each in lookups]
     best = min(readings, key=lambda reading: reading["clock"].null_count())
     cause = "the value is no date, or has day and month in another order than the rest"
-    way_out = _WAY_OUT + (" Check --dates." if dates else "")
+    way_out = _WAY_OUT + (" Check --dates." if dates else " For serial numbers, give --dates excel or unix.")
     source.refuse(best["clock"].is_null() & text.is_not_null(), name, cause, way_out)
     for order, reading in zip(orders, readings, strict=False):
         if reading["clock"].null_count() == best["clock"].null_count():

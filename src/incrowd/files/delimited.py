@@ -5,41 +5,32 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from incrowd.arrays import Integers
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.decoding import as_utf8, unpacked
-from incrowd.files.header import with_header
+from incrowd.files.layout import Page, find_table
 from incrowd.files.records import Records, detect_separator, find_records
 from incrowd.files.source import ReadOptions, Source
-from incrowd.results import counted
 
 
-def read_delimited(content: bytes, path: Path, usual_separator: str, options: ReadOptions) -> Source:
+def read_delimited(content: bytes, path: Path, usual_separator: str, options: ReadOptions, is_ours: bool) -> Source:
     name = str(path)
     content, encoding = as_utf8(unpacked(content, name), name, options.get("encoding"))
     separator = _given_separator(options.get("separator"))
-    if content[:4] == b"sep=" and content[5:6] in (b"\r", b"\n") and content[4] < 128:  # Excel's hint.
+    if content[:4] == b"sep=" and content[5:6] in (b"\r", b"\n") and content[4] < 128 and not is_ours:  # Excel's hint.
         content, separator = content[5:], separator or _given_separator(chr(content[4]))
+    content = _within(content, options.get("first_row"), options.get("last_row"))
     separator = separator or detect_separator(content, usual_separator)
-    cells, lines = _cells(find_records(content, separator, name), separator, name)
-    filled = ~cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
-    if not filled.any():
-        raise InputError(f"{name} is empty. It needs a header line and rows of data.")
-    notes = []
-    # With one column, an empty line between values is a missing value.
-    wanted = filled if cells.width > 1 else filled.cum_max() & filled.cum_max(reverse=True)
-    if not wanted.all():
-        notes.append(f"Skipped {counted(int((~wanted).sum()), 'row')} of {name} with only empty cells.")
-        cells, lines = cells.filter(wanted), lines[wanted.to_numpy()]
+    page = _page(find_records(content, separator, name), separator, name)
+    table = find_table(page, options, is_ours)
+    frame, notes = page.cells.select(list(table.names)).rename(table.names)[table.rows], list(table.notes)
+    if not is_ours and frame.width > 1 and all(_is_spaced(column) for column in frame[:, 1:]):
+        frame = frame.with_columns(column.str.strip_prefix(" ").replace("", None) for column in frame[:, 1:])
     if separator != usual_separator and options.get("separator") is None:
         notes.append(f"{name} was read with {separator!r} between its fields.")
     if encoding == "cp1252" and options.get("encoding") is None:
         notes.append(f"{name} is not UTF-8, and was read as cp1252. If letters look wrong, give --encoding.")
-    if options.get("header") is False:
-        frame = cells
-    else:
-        frame, lines = with_header(cells, f"{name}, line {lines[0]}", bool(options.get("header"))), lines[1:]
-    return Source(frame, name, options | {"separator": separator}, lines, path, notes=tuple(notes), unit="line")
+    lines, options = page.positions[table.rows], options | {"separator": separator}
+    return Source(frame, name, options, lines, path, notes=tuple(notes), unit="line", rows_below=table.rows_below)
 
 
 def _given_separator(separator: str | None) -> str | None:
@@ -50,27 +41,39 @@ def _given_separator(separator: str | None) -> str | None:
     return separator
 
 
-def _cells(records: Records, separator: str, name: str) -> tuple[pl.DataFrame, Integers]:
-    """All records, the header too, and the line on which each starts."""
+def _within(content: bytes, first: int | None, last: int | None) -> bytes:
+    """What lies outside is blanked before it can mislead, and the lines keep their numbers."""
+    if first is None and last is None:
+        return content
+    lines = content.split(b"\n") if b"\n" in content else content.splitlines()
+    skipped = min((first or 1) - 1, len(lines))
+    if not (inside := b"\n".join(lines[skipped:last])).strip():
+        raise SettingsError("There is nothing within --first-row and --last-row. Check them.")
+    return b"\n" * skipped + inside
+
+
+def _is_spaced(column: pl.Series) -> bool:
+    """Whether a space was typed after every separator."""
+    return column.head(1).str.starts_with(" ").all() and column.str.starts_with(" ").all()
+
+
+def _page(records: Records, separator: str, name: str) -> Page:
+    """All records, cut or padded to the number of fields that most have."""
     content, ends, fields, lines = records
-    present = np.flatnonzero(fields)
-    if not len(present):
-        raise InputError(f"{name} is empty. It needs a header line and rows of data.")
-    width = fields[present[0]]
-    wanted = fields == width
-    if width == 1:
-        wanted[present[0] : present[-1]] |= fields[present[0] : present[-1]] == 0
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    for record in np.flatnonzero(~wanted & (fields > 0)):
-        if content[starts[record] : ends[record]].strip(b" \t\r" + separator.encode()):
-            raise InputError(
-                f"{name}, line {lines[record]}: {counted(fields[record], 'field')}, but line {lines[present[0]]} has "
-                f"{width}. Mend that row, remove any title or note around the table, or give --separator."
-            )
-    if not wanted.all():
-        content = np.frombuffer(content, np.uint8)[np.repeat(wanted, ends - starts + 1)].tobytes()
+    votes = np.bincount(fields, minlength=3)
+    # Titles and notes have one field, and may outnumber the rows of a small table.
+    width = 2 + int(votes[2:].argmax())
+    width = width if votes[width] >= max(1, min(2, votes[1]), votes[1] / 10) else 1
     schema = {f"column_{number + 1}": pl.String for number in range(width)}
-    cells = pl.read_csv(content, has_header=False, separator=separator, schema=schema)
-    if cells.height != wanted.sum():
+    start = separator.join(['"x"'] * width).encode() + b"\n"  # Polars takes its width from the first line.
+    cells = pl.read_csv(
+        start + content, has_header=False, separator=separator, schema=schema, truncate_ragged_lines=True
+    )[1:]
+    if cells.height != len(fields):
         raise InputError(f"{name}: its rows cannot be told apart with certainty. Save it again as CSV.")
-    return cells.with_columns(pl.all().replace("", None)) if b'""' in content else cells, lines[wanted]
+    cells = cells.with_columns(pl.all().replace("", None)) if b'""' in content else cells
+    is_blank = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy().copy()
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    for record in np.flatnonzero((fields != width) & (fields > 0)):
+        is_blank[record] = not content[starts[record] : ends[record]].strip(b" \t\r" + separator.encode())
+    return Page(cells, lines, fields, is_blank, name, "line")

@@ -10,11 +10,14 @@ Location = str | os.PathLike[str]
 
 
 class Format(NamedTuple):
-    separator: str | None  # None for Parquet.
-    gzipped: bool
+    family: str  # text, Parquet, Excel, SPSS, Stata or SAS
+    separator: str | None = None  # Of text.
+    gzipped: bool = False
 
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+_WRITTEN = {".parquet": "Parquet", ".pq": "Parquet", ".xlsx": "Excel", ".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata"}
+_ONLY_READ = dict.fromkeys((".xls", ".xlsm", ".xlsb", ".ods"), "Excel") | {".sas7bdat": "SAS", ".xpt": "SAS"}
 
 
 def as_path(location: Location) -> Path:
@@ -27,12 +30,19 @@ def is_xes(location: object) -> bool:
 
 def format_of(path: Path) -> Format:
     name = path.name.lower()
-    if name.endswith((".parquet", ".pq")):
-        return Format(None, False)
+    for extension, family in (_WRITTEN | _ONLY_READ).items():
+        if name.endswith(extension):
+            return Format(family)
     for extension, separator in _SEPARATORS.items():
         if name.removesuffix(".gz").endswith(extension):
-            return Format(separator, name.endswith(".gz"))
+            return Format("text", separator, name.endswith(".gz"))
     raise SettingsError(
-        f"{path}: the extension names no known file type. Use .csv, .tsv, either of them with .gz, or .parquet. "
-        "Event logs may also be .xes or .xes.gz."
+        f"{path}: the extension names no known file type. Use .csv, .tsv, either of them with .gz, .parquet, .xlsx, "
+        ".sav or .dta. Input may also be .xls, .ods, .sas7bdat or .xpt, and event logs .xes or .xes.gz."
     )
+
+
+def output_format(path: Path) -> Format:
+    if path.name.lower().endswith(tuple(_ONLY_READ)):
+        raise SettingsError(f"{path}: this type is read but not written. Use .csv, .parquet, .xlsx, .sav or .dta.")
+    return format_of(path)

@@ -1,7 +1,7 @@
 """The edge of the Python API: pandas in gives pandas out, and Polars in gives Polars out."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +10,7 @@ import polars as pl
 
 from incrowd.arrays import Integers
 from incrowd.errors import InputError
+from incrowd.files.codebook import code_texts
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,11 @@ class Flavour:
 
     def passing(self, names: Iterable[str], rows: Integers) -> "Flavour":
         """For a release that has these columns unchanged, from these rows."""
-        columns = {name: _pruned(self.columns[name].iloc[rows]) for name in names if self.is_pandas}
+        columns = {name: _pruned(self.columns[name].iloc[rows]) for name in names if name in self.columns}
         return Flavour(self.is_pandas, columns)
+
+    def without(self, names: Collection[str]) -> "Flavour":
+        return Flavour(self.is_pandas, {name: column for name, column in self.columns.items() if name not in names})
 
     def convert(self, frame: pl.DataFrame) -> Any:
         if not self.is_pandas:
@@ -62,6 +66,14 @@ def from_frame(data: Any) -> tuple[pl.DataFrame, Flavour]:
         columns = dict(zip(names, (column for _, column in data.items()), strict=True))
         return pl.DataFrame({name: _from_pandas(column) for name, column in columns.items()}), Flavour(True, columns)
     raise InputError(f"Expected a path, a pandas frame or a Polars frame, not {type(data).__name__}.")
+
+
+def category_orders(flavour: Flavour) -> dict[str, tuple[str, ...]]:
+    return {
+        name: tuple(code_texts(_from_pandas(column.cat.categories.to_series())))
+        for name, column in flavour.columns.items()
+        if column.dtype.name == "category" and column.cat.ordered
+    }
 
 
 def without_dictionaries(frame: pl.DataFrame) -> pl.DataFrame:

@@ -9,6 +9,13 @@ MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "(null)", "<na>", "\\n"
 
 _SPACES = " \u00a0\u202f'\u2019"  # Thousands marks that can mean nothing else.
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
+UNIT = (
+    r"[$€£¥%]|eur|usd|gbp|chf|kg|mg|lbs?|oz|km|cm|mm|ml|mmhg|bpm|°[cf]|years?|yrs?|months?|weeks?|days?|hours?|min|pcs"
+)
+_WITH_UNIT = (
+    r"(?i)^(?<sign>[-(]?)(?:(?<before>[$€£¥]|(?:eur|usd|gbp|chf)\s)\s*)?"
+    rf"(?<number>.*?)(?:\s*(?<after>{UNIT}|\s[gmlhs]))?(?<close>\)?)$"
+)
 _COULD_BE_THOUSANDS = r"^[-+]?([1-9]\d{0,2}\.\d{3}|\d+)$"
 
 
@@ -30,7 +37,24 @@ def numbers(source: Source, name: str, way_out: str) -> pl.Series:
 def number_shaped(text: pl.Series) -> pl.Series:
     """Where trimmed text could be a number in some style."""
     digits = rf"(\d+|\d{{1,3}}([.,{_SPACES}]\d{{3}})+)([.,]\d*)?|[.,]\d+"
-    return text.str.contains(rf"(?i)^[-+\u2212]?(({digits})(e[-+]?\d+)?|inf|infinity)$")
+    return _bare(text)[0].str.contains(rf"(?i)^[-+]?(({digits})(e[-+]?\d+)?|inf|infinity)$")
+
+
+def number_readings(text: pl.Series) -> list[pl.Series]:
+    """Trimmed text as read with decimal points and with decimal commas, null where it does not fit."""
+    return [_read_with(_bare(text)[0], *marks) for marks in _MARKS.values()]
+
+
+def _bare(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The text with no unit and with an accountant's (12) or 12- as -12, and the unit."""
+    text = text.str.replace("\u2212", "-", literal=True)
+    if text.str.contains(rf"^[-+]?[\d.,{_SPACES}]*$").all():
+        return text, pl.repeat(None, len(text), dtype=pl.String, eager=True)
+    parts = text.str.extract_groups(_WITH_UNIT).struct.unnest()
+    bare = (parts["sign"] + parts["number"] + parts["close"]).fill_null(text)
+    unit = parts["before"].fill_null(parts["after"]).str.strip_chars().str.to_lowercase()
+    unit = unit.str.replace(r"^(..+)s$", "${1}").set(~bare.str.contains(r"\d").fill_null(False), None)
+    return bare.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]*\d)-$", "-${1}${2}"), unit
 
 
 def _parsed(source: Source, column: pl.Series, way_out: str) -> pl.Series:
@@ -43,8 +67,11 @@ def _parsed(source: Source, column: pl.Series, way_out: str) -> pl.Series:
         trusts_points or (decimal is None and not column.str.contains(_COULD_BE_THOUSANDS).all())
     ):
         return plain
-    text = column.str.strip_chars().str.replace("\u2212", "-", literal=True)
-    text = text.set(text.str.to_lowercase().is_in(MISSING_MARKS).fill_null(False), None)
+    text = column.str.strip_chars()
+    text, units = _bare(text.set(text.str.to_lowercase().is_in(MISSING_MARKS).fill_null(False), None))
+    if units.drop_nulls().n_unique() > 1:
+        cause = "the value has another unit than those above"
+        source.refuse(units != units.drop_nulls()[0], column.name, cause, "Convert the column to one unit.")
     readings = [_read_with(text, *_MARKS[style]) for style in ([decimal] if decimal else _MARKS)]
     best = min(readings, key=pl.Series.null_count)
     source.refuse(best.is_null() & text.is_not_null(), column.name, "the value is text, not a number", way_out)

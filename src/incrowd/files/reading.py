@@ -3,56 +3,89 @@
 import hashlib
 import io
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from incrowd.errors import InputError, SettingsError
+from incrowd.files.codebook import Codebook, Variable, code_texts
 from incrowd.files.delimited import read_delimited
+from incrowd.files.excel import read_excel
 from incrowd.files.formats import as_path, format_of
-from incrowd.files.frames import from_frame, without_dictionaries
+from incrowd.files.frames import category_orders, from_frame, without_dictionaries
+from incrowd.files.labelled import read_labelled
 from incrowd.files.source import ReadOptions, Source
-from incrowd.settings import did_you_mean, one_of
+from incrowd.results import counted
+from incrowd.settings import Names, did_you_mean, one_of, whole_number
 
 # A path, a pandas frame or a Polars frame. pandas is optional, so its type cannot be named.
 Data = Any
 
-_ONLY_FOR_TEXT = ("separator", "encoding", "header")
+_WITH_ROWS = (("text", "Excel"), "CSV, TSV and Excel files")
+_ONLY_FOR = {
+    "separator": (("text",), "CSV and TSV files"),
+    "encoding": (("text", "SPSS", "Stata", "SAS"), "CSV, TSV, SPSS, Stata and SAS files"),
+    "sheet": (("Excel",), "Excel files"),
+    **dict.fromkeys(("header", "first_row", "last_row"), _WITH_ROWS),
+}
+_OF_ONE_FILE = ("sheet", "first_row", "last_row")
 
 
-def read(data: Data, options: ReadOptions) -> Source:
-    _check_options(options, is_text_file(data))
+def read(data: Data, options: ReadOptions, *, is_ours: bool = False) -> Source:
+    _check_options(options, _family(data))
     if isinstance(data, str | os.PathLike):
-        source = _read_file(as_path(data), options)
+        source = _read_file(as_path(data), options, is_ours)
     else:
         frame, flavour = from_frame(data)
-        source = Source(frame, "the frame", options, np.arange(1, frame.height + 1), flavour=flavour)
+        codebook = Codebook({name: Variable(order=order) for name, order in category_orders(flavour).items()})
+        source = Source(frame, "the frame", options, np.arange(1, frame.height + 1), flavour=flavour, codebook=codebook)
     if source.frame.is_empty():
         raise InputError(f"{source.name} has no rows of data. Check that it is the right one.")
     for name in source.frame.columns:
         if not name.strip() or (name.startswith("^") and name.endswith("$")):  # Polars takes that for a pattern.
             raise InputError(f"{source.name}: a column cannot be named {name!r}. Rename it.")
-    return source
+    if _family(data) not in ("text", "SPSS", "Stata", "SAS"):
+        source = replace(source, codebook=source.codebook.with_texts_of(source.frame))
+    missing = options.get("missing")
+    return source if missing is None else _with_gaps(source, missing)
 
 
 def read_release(data: Data, options: ReadOptions, is_ours: bool) -> Source:
     """Nothing is detected in a file that Incrowd wrote, because a wrong guess could pass a bad release."""
-    if is_ours and is_text_file(data):
-        separator = format_of(Path(data)).separator
-        return read(data, {"separator": separator, "encoding": "utf-8", "header": True, "decimal": "point"})
-    return read(data, options if is_text_file(data) else {})
+    if not is_ours or _family(data) == "frame":
+        return read(data, release_options(data, options))
+    exact: ReadOptions = {"header": True, "decimal": "point"}
+    if is_text_file(data):
+        exact |= {"separator": format_of(Path(data)).separator, "encoding": "utf-8"}
+    source = read(data, release_options(data, exact), is_ours=True)
+    missing = options.get("missing")
+    return source if missing is None else _with_gaps(source, missing)
+
+
+def release_options(release: Data, options: ReadOptions) -> ReadOptions:
+    """Of the options given for an original, those that can describe its release too."""
+    family = _family(release)
+    unused = {*_OF_ONE_FILE, *(name for name, (families, _) in _ONLY_FOR.items() if family not in families)}
+    return cast(ReadOptions, {name: value for name, value in options.items() if name not in unused})
 
 
 def read_for_verifying(data: Data, options: ReadOptions, sha256: str | None) -> tuple[Source, list[str]]:
     """A release, and the problem if it does not have the digest that its manifest gives."""
-    if sha256 is None:
-        return read(data, options), []
-    problems = digest_problems(as_path(data), sha256)
-    if not problems and all(value is None for value in options.values()):
+    if options.get("missing") is not None:
+        raise SettingsError("--missing does not apply to verify, which takes cells as they are written. Leave it out.")
+    problems = [] if sha256 is None else digest_problems(as_path(data), sha256)
+    if sha256 is not None and not problems and all(value is None for value in options.values()):
         return read_release(data, {}, is_ours=True), []
-    return read(data, options), problems
+    source = read(data, options)
+    if source.rows_below:
+        problems.append(
+            f"{counted(source.rows_below, 'row')} below the table, which may be notes, a total or people. "
+            "Remove them, or say where the data ends with --last-row."
+        )
+    return source, problems
 
 
 def digest_problems(path: Path, sha256: str) -> list[str]:
@@ -65,7 +98,7 @@ def sha256_of(path: Path) -> str:
 
 
 def is_text_file(data: Data) -> bool:
-    return isinstance(data, str | os.PathLike) and format_of(Path(data)).separator is not None
+    return _family(data) == "text"
 
 
 def file_content(path: Path) -> bytes:
@@ -75,23 +108,53 @@ def file_content(path: Path) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from None
 
 
-def _check_options(options: ReadOptions, is_text: bool) -> None:
+def _family(data: Data) -> str:
+    return format_of(Path(data)).family if isinstance(data, str | os.PathLike) else "frame"
+
+
+def _check_options(options: ReadOptions, family: str) -> None:
     known = ReadOptions.__annotations__.keys() - {"settings"}
     for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
         if name not in known:
             raise SettingsError(f"There is no option {name!r}.{did_you_mean(name, known)}")
-        if value is not None and not is_text and name in _ONLY_FOR_TEXT:
-            raise SettingsError(f"--{name} applies only to CSV and TSV files. Leave it out.")
+        if value is not None and name in _ONLY_FOR and family not in _ONLY_FOR[name][0]:
+            raise SettingsError(f"{flag} applies only to {_ONLY_FOR[name][1]}. Leave it out.")
+        if value is not None and name in ("first_row", "last_row"):
+            whole_number(flag, value, 1)
     if options.get("decimal") is not None:
         one_of("--decimal", options["decimal"], ("point", "comma"))
 
 
-def _read_file(path: Path, options: ReadOptions) -> Source:
-    separator, content = format_of(path).separator, file_content(path)
+def _read_file(path: Path, options: ReadOptions, is_ours: bool) -> Source:
+    (family, separator, _), content = format_of(path), file_content(path)
     if separator:
-        return read_delimited(content, path, separator, options)
+        return read_delimited(content, path, separator, options, is_ours)
+    if family == "Excel":
+        return read_excel(content, path, options, is_ours)
+    if family != "Parquet":
+        return read_labelled(content, path, family, options)
     try:
         frame = pl.read_parquet(io.BytesIO(content))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError(f"{path} is empty, damaged, or not Parquet. Get a whole copy.") from None
     return Source(without_dictionaries(frame), str(path), options, np.arange(1, frame.height + 1), path)
+
+
+def _with_gaps(source: Source, missing: Names) -> Source:
+    """Empty the cells that the user calls missing, in every column."""
+    given = [missing] if isinstance(missing, str | int | float) else missing
+    marks = [mark.strip().lower() for each in given for mark in str(each).split(",")]
+    columns = []
+    for column in (each for each in source.frame if each.dtype == pl.String or each.dtype.is_numeric()):
+        text = code_texts(column).str.strip_chars().str.to_lowercase()
+        is_gap = text.is_in(marks) | text.str.replace(r"^(-?\d+)[.,]00?$", "${1}").is_in(marks)
+        if is_gap.any():
+            columns.append(column.set(is_gap.fill_null(False), None))
+    emptied = sum(column.null_count() - source.frame[column.name].null_count() for column in columns)
+    changed = [column.name for column in columns]
+    note = (
+        f"--missing emptied {counted(emptied, 'cell')} of {source.name}{', in ' * bool(changed)}{', '.join(changed)}."
+    )
+    flavour = source.flavour.without(changed)
+    return replace(source, frame=source.frame.with_columns(columns), flavour=flavour, notes=(*source.notes, note))

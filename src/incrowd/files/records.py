@@ -6,8 +6,7 @@ checked here first, and Polars only gets text that it cannot misread.
 
 import csv
 import io
-from collections import Counter
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -28,18 +27,24 @@ class Records(NamedTuple):
 
 
 def detect_separator(content: bytes, usual: str) -> str:
-    """The separator that gives the first rows the same number of fields, and if possible the header too."""
+    """The separator that gives the longest run of first rows the same number of fields."""
     sample = content[: 1 << 17].decode(errors="ignore")
 
-    def fit(separator: str) -> tuple[bool, float, bool]:
-        counts = [len(row) for row in islice(csv.reader(io.StringIO(sample, None), delimiter=separator), 200) if row]
-        fields, rows = Counter(counts or [1]).most_common(1)[0]
-        in_header = bool(counts) and counts[0] > 1
-        return in_header and counts[0] == fields, rows / len(counts) if fields > 1 else 0.0, in_header
+    def fit(separator: str) -> int:
+        rows = islice(csv.reader(io.StringIO(sample, None), delimiter=separator), 200)
+        runs = [
+            (fields, len(list(run))) for fields, run in groupby(len(row) for row in rows if any(map(str.strip, row)))
+        ]
+        return max((length for fields, length in runs if fields > 1), default=0)
 
     fits = {separator: fit(separator) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
-    return best if any(fits[best]) else usual
+    # In a file of one column, a few values may hold a separator.
+    lines = sample.splitlines()[:200]
+    is_likely = fits[best] and (
+        best in sample.lstrip().partition("\n")[0] or 2 * sum(best in line for line in lines) > sum(map(bool, lines))
+    )
+    return best if is_likely else usual
 
 
 def find_records(content: bytes, separator: str, name: str) -> Records:
@@ -73,7 +78,10 @@ def _is_regular(codes: NDArray[np.uint8], quotes: Integers, separator: int) -> b
 
 def _rewritten(content: bytes, separator: str, name: str) -> bytes:
     """The slow way for irregular text, such as an inch mark in a field that has no quotes."""
-    reader = csv.reader(io.StringIO(content.decode(), newline=""), delimiter=separator, strict=True)
+    is_spaced = separator != " " and f'{separator} "'.encode() in content  # As in: 1, "Smith, J"
+    reader = csv.reader(
+        io.StringIO(content.decode(), newline=""), delimiter=separator, strict=True, skipinitialspace=is_spaced
+    )
     regular, line = io.StringIO(), 1
     writer = csv.writer(regular, delimiter=separator)
     try:

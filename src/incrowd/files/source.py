@@ -19,12 +19,16 @@ ROW_LABELS = "row_labels"  # R and pandas write them as a first column with no n
 
 
 class ReadOptions(TypedDict, total=False):
-    """What to say about a text file when detection cannot tell. None means detect."""
+    """What to say about a file when detection cannot tell. None means detect."""
 
     separator: str | None
     encoding: str | None
     header: bool | None
     decimal: str | None
+    sheet: str | int | None
+    first_row: int | None
+    last_row: int | None
+    missing: Names | None
     settings: Location | None  # Here for type checkers: `takes_settings` takes it out before anything is read.
 
 
@@ -33,12 +37,13 @@ class Source:
     frame: pl.DataFrame  # From a text file, every column is text and an empty cell is null.
     name: str
     options: ReadOptions  # As given or detected.
-    positions: Integers  # Each row's line in a text file, or else its number from 1.
+    positions: Integers  # Each row's line in a text file or row in a sheet, or else its number from 1.
     path: Path | None = None
     flavour: Flavour = field(default_factory=Flavour)
     notes: tuple[str, ...] = ()
     unit: str = "row"  # What `positions` counts.
     codebook: Codebook = field(default_factory=Codebook)
+    rows_below: int = 0  # Set aside as notes or a total.
 
     @property
     def paths(self) -> tuple[Path, ...]:

@@ -7,15 +7,53 @@ from pathlib import Path
 import polars as pl
 
 from incrowd.files.atomic import check_writable, replacing
-from incrowd.files.formats import format_of
+from incrowd.files.codebook import Codebook
+from incrowd.files.excel_writing import write_excel
+from incrowd.files.formats import format_of, output_format
+from incrowd.files.labelled_writing import legal_names, lost_labels, write_labelled
 from incrowd.results import counted
+from incrowd.settings import listed
 
 _FORMULA = r"^\s*[=@+-]\s*\S|^[\t\r]"
 _SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$"
 
 
-def write_frame(frame: pl.DataFrame, path: Path) -> None:
-    separator, gzipped = format_of(path)
+def write_frame(frame: pl.DataFrame, path: Path, codebook: Codebook | None = None) -> None:
+    """With no codebook, text is stored as text even if it is all digits."""
+    family, separator, gzipped = output_format(path)
+    codebook = Codebook().with_texts_of(frame) if codebook is None else codebook.pruned(frame)
+    if family == "Excel":
+        write_excel(frame, codebook, path)
+    elif family in ("SPSS", "Stata"):
+        write_labelled(frame, codebook, path, family)
+    else:
+        _write_plain(frame, path, separator, gzipped)
+
+
+def format_notes(frame: pl.DataFrame, path: Path, codebook: Codebook) -> list[str]:
+    """What this type of file could not hold as it was."""
+    family, codebook, notes = output_format(path).family, codebook.pruned(frame), []
+    if family in ("SPSS", "Stata"):
+        names = zip(frame.columns, legal_names(frame.columns, family), strict=True)
+        if renamed := [f"{name!r} is {legal}" for name, legal in names if name != legal]:
+            notes.append(f"In {family}, {listed(renamed, 10)}. The label of each has its name in brackets.")
+        if family == "Stata" and (lost := lost_labels(codebook)):
+            notes.append(
+                f"Stata has no labels or missing values for text and fractions: those of {listed(lost)} are lost."
+            )
+    elif family != "Excel":
+        coded = [
+            name for name, each in codebook.variables.items() if each.value_labels or each.is_missing(frame[name]).any()
+        ]
+        if coded:
+            notes.append(
+                f"This file type has no labels and no declared missing values, so {listed(coded, 10)} hold bare codes. "
+                "Write .sav, .dta or .xlsx to keep their meaning."
+            )
+    return notes
+
+
+def _write_plain(frame: pl.DataFrame, path: Path, separator: str | None, gzipped: bool) -> None:
     with path.open("wb") as file:
         if separator is None:
             # One chunk, and a fixed size of row groups, or the layout would follow the number of threads.

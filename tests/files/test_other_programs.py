@@ -1,0 +1,228 @@
+"""Excel, SPSS, Stata and SAS. openpyxl and pandas, which the product does not use, read what it writes."""
+
+import datetime as dt
+import time
+from dataclasses import replace
+
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import incrowd
+from incrowd import examples, logs, purchases, tables
+from incrowd.files.codebook import Codebook, Variable
+from incrowd.files.numbers import numbers
+from incrowd.files.reading import read, read_release
+from incrowd.files.writing import format_notes, write_frame
+
+TYPES = ["xlsx", "sav", "zsav", "dta"]
+
+
+@pytest.fixture
+def survey(tmp_path):
+    pyreadstat.write_sav(
+        pl.DataFrame({"pay": [10.5, -1, 30, 40], "ill": [1, 2, 9, 3], "sex": list("fmfu")}),
+        tmp_path / "in.sav",
+        file_label="SECRET",
+        column_labels={"pay": "Pay", "ill": "Illness"},
+        variable_value_labels={"ill": {1: "flu", 2: "cold", 3: "SECRET", 9: "refused"}, "sex": {"f": "woman"}},
+        missing_ranges={"pay": [{"lo": -9, "hi": -1}], "ill": [9]},
+    )
+    return read(tmp_path / "in.sav", {})
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("extension", TYPES)
+def test_every_type_and_any_name_comes_back(tmp_path, extension):
+    frame = pl.DataFrame(
+        {
+            "case:concept:name": ["007", None, "12"],
+            "a b": [1, None, 2**40],
+            "a_b": [1e-12, None, 1.234],
+            "1st": [dt.date(1950, 1, 2), None, dt.date(2024, 2, 29)],
+            "in": [dt.datetime(1969, 12, 31, 1, 2, 3, 4000), None, dt.datetime(2024, 1, 1)],
+            "Größe" * 15: [dt.time(0), None, dt.time(23, 59, 1)],
+            "ALL": ["Ä=1", None, "NA"],
+        }
+    )
+    write_frame(frame, tmp_path / f"out.{extension}")
+    assert read_release(tmp_path / f"out.{extension}", {}, is_ours=True).frame.equals(frame)
+
+
+@pytest.mark.parametrize("extension", TYPES)
+def test_what_a_float_would_change_is_written_as_text(tmp_path, extension):
+    moment = dt.datetime(2024, 1, 1, 0, 0, 0, 1)
+    frame = pl.DataFrame({"id": [2**60 + 1] * 2, "t": [moment] * 2, "code": ["1.1", "1.10"], "n": ["1.50", "2"]})
+    write_frame(frame, tmp_path / f"out.{extension}", Codebook())
+    back = read_release(tmp_path / f"out.{extension}", {}, is_ours=True).frame
+    assert back.row(0) == (str(2**60 + 1), moment.isoformat(), "1.1", 1.5)
+
+
+@pytest.mark.parametrize("extension", TYPES)
+def test_the_bytes_do_not_depend_on_the_clock(tmp_path, survey, monkeypatch, extension):
+    contents = set()
+    for zone in ("UTC", "Asia/Tokyo"):
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", zone)
+            time.tzset()
+            write_frame(survey.frame, tmp_path / f"out.{extension}", survey.codebook)
+        time.tzset()
+        contents.add((tmp_path / f"out.{extension}").read_bytes())
+    assert len(contents) == 1
+
+
+def test_declared_missing_values_are_no_numbers(survey):
+    assert numbers(survey, "pay", "").to_list() == [10.5, None, 30, 40]
+    assert survey.frame["ill"].to_list() == [1, 2, 9, 3]
+
+
+def test_spss_keeps_labels_but_not_of_values_that_are_gone(tmp_path, survey):
+    write_frame(survey.frame.head(3), tmp_path / "out.sav", survey.codebook.passing(["ill", "sex"]))
+    _, about = pyreadstat.read_sav(tmp_path / "out.sav", user_missing=True)
+    assert about.variable_value_labels == {"ill": {1: "flu", 2: "cold", 9: "refused"}, "sex": {"f": "woman"}}
+    assert about.missing_ranges == {"ill": [{"lo": 9, "hi": 9}]}
+    assert about.column_labels == ["Pay", "Illness", None]
+    assert b"SECRET" not in (tmp_path / "out.sav").read_bytes()
+
+
+def test_missing_values_pass_from_spss_to_stata_and_back(tmp_path, survey):
+    write_frame(survey.frame.head(3), tmp_path / "out.dta", survey.codebook)
+    assert b"SECRET" not in (tmp_path / "out.dta").read_bytes()
+    assert "those of sex are lost" in format_notes(survey.frame, tmp_path / "out.dta", survey.codebook)[0]
+    seen = pd.read_stata(tmp_path / "out.dta", convert_missing=True, convert_categoricals=False)
+    assert [str(cell) for cell in (*seen["pay"], *seen["ill"])] == ["10.5", ".a", "30.0", "1.0", "2.0", ".a"]
+    stata = read(tmp_path / "out.dta", {})
+    assert stata.codebook["ill"].value_labels == {"1": "flu", "2": "cold", ".a": "refused"}
+    assert numbers(stata, "pay", "").to_list() == [10.5, None, 30]
+    write_frame(stata.frame, tmp_path / "back.sav", stata.codebook)
+    assert pd.read_spss(tmp_path / "back.sav")["pay"].isna().tolist() == [False, True, False]
+    back = read(tmp_path / "back.sav", {})
+    assert back.codebook["ill"].value_labels[str(back.frame["ill"][2])] == "refused"
+
+
+def test_excel_gets_a_sheet_of_labels_and_csv_a_note(tmp_path, survey):
+    write_frame(survey.frame.head(3), tmp_path / "out.xlsx", survey.codebook)
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx")["Labels"].values)
+    assert ("ill", "9", "refused", "yes") in rows
+    assert "SECRET" not in str(rows)
+    assert "pay, ill, sex hold bare codes" in format_notes(survey.frame, tmp_path / "out.csv", survey.codebook)[0]
+
+
+@given(st.lists(st.sampled_from(["=1+1", "{=A1}", "<r>", "</r>", "<f>", "&", "http://a.b", "1", " "]), min_size=1))
+def test_text_in_excel_is_never_a_formula(tmp_path, parts):
+    text = "".join(parts)
+    write_frame(pl.DataFrame({"=name": [text, f"<r>{text}</r>"]}), tmp_path / "out.xlsx")
+    cells = [
+        (cell.data_type, cell.value, cell.hyperlink)
+        for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    ]
+    assert cells == [("s", each, None) for each in ("=name", text, f"<r>{text}</r>")]
+
+
+def test_a_sheet_keeps_its_types_and_all_its_digits(tmp_path):
+    rows = [["n", "code", "mixed", "yes"], [1e-12, "10", 1.234, True], [0.1234567890123, "11", "2,5", False]]
+    source = read(workbook(tmp_path / "in.xlsx", data=rows), {})
+    assert source.frame.drop("mixed").rows() == [(1e-12, "10", True), (0.1234567890123, "11", False)]
+    with pytest.raises(incrowd.InputError, match="row [23], column 'mixed'"):
+        numbers(source, "mixed", "")
+
+
+def test_choosing_a_sheet(tmp_path):
+    sheets = {"notes": [["Read me"], ["first"]], "2023": [["a", "b"], [1, 2]], "2": [["c", "d"], [3, 4]]}
+    path = workbook(tmp_path / "in.xlsx", **sheets)
+    assert "not 'notes', '2'. --sheet" in read(path, {}).notes[0]
+    firsts = [read(path, {"sheet": sheet}).frame.columns[0] for sheet in (None, "2", 2, 2023, "3", "NOTES")]
+    assert firsts == ["a", "c", "a", "a", "c", "Read me"]
+    with pytest.raises(incrowd.SettingsError, match="no sheet 'note'. Did you mean 'notes'"):
+        read(path, {"sheet": "note"})
+
+
+def test_sas_transport(tmp_path):
+    frame = pl.DataFrame({"age": [30, None], "day": [dt.date(2024, 1, 2), None], "town": ["Bonn", None]})
+    pyreadstat.write_xport(frame, tmp_path / "in.xpt", column_labels={"age": "Age"})
+    source = read(tmp_path / "in.xpt", {})
+    assert (source.frame.equals(frame), source.codebook["age"].label) == (True, "Age")
+
+
+def test_dates_that_pandas_wrote_for_stata(tmp_path):
+    frame = pd.DataFrame({name: pd.to_datetime(["1959-03-01", "2024-05-01"]) for name in ("td", "tc", "tm")})
+    frame.to_stata(tmp_path / "in.dta", convert_dates={name: name for name in frame}, write_index=False)
+    source = read(tmp_path / "in.dta", {})
+    assert source.frame.row(0) == (dt.date(1959, 3, 1), dt.datetime(1959, 3, 1), -10)
+    write_frame(source.frame, tmp_path / "out.dta", source.codebook)
+    assert (pd.read_stata(tmp_path / "out.dta") == frame).all(axis=None)
+
+
+@pytest.mark.parametrize("extension", [*TYPES, "xls", "sas7bdat", "xpt"])
+def test_a_damaged_file_is_refused(tmp_path, people, extension):
+    path, contents = tmp_path / f"in.{extension}", [b"", b"a,b\n1,2\n"]
+    if extension in TYPES:
+        write_frame(people, path)
+        contents += [path.read_bytes()[: path.stat().st_size * share // 10] for share in (1, 5, 8)]
+    for content in contents:
+        path.write_bytes(content)
+        with pytest.raises(incrowd.InputError, match="damaged"):
+            read(path, {})
+
+
+def test_options_and_outputs_that_do_not_apply(tmp_path, people_csv):
+    with pytest.raises(incrowd.SettingsError, match="--sheet applies only to Excel"):
+        tables.risk(people_csv, sheet="a")
+    with pytest.raises(incrowd.SettingsError, match="read but not written"):
+        tables.protect(people_csv, k=3, method="mdav").write(tmp_path / "out.sas7bdat")
+
+
+@pytest.mark.parametrize("extension", ["xlsx", "sav", "dta"])
+def test_each_shape_goes_in_and_out(tmp_path, people, extension):
+    log = pl.DataFrame({"case id": [n // 2 for n in range(24)], "activity": ["a", "=b"] * 12}).with_columns(
+        timestamp=pl.datetime(2024, 1, 1) + pl.duration(hours=pl.int_range(24))
+    )
+    jobs = [
+        (tables, people, {"method": "mdav"}),
+        (purchases, examples.purchases(40), {"effort": "fast"}),
+        (logs, log, {}),
+    ]
+    source, out, link = (tmp_path / f"{name}.{extension}" for name in ("in", "out", "link"))
+    for shape, frame, options in jobs:
+        write_frame(frame, source)
+        release = shape.protect(source, k=3, **options)
+        assert release.loss == pytest.approx(shape.protect(frame, k=3, **options).loss)
+        release.write(out, mapping=link)
+        assert shape.verify(out)
+        assert shape.compare(source, out, **({} if shape is logs else {"mapping": link})).to_dict()
+
+
+def test_a_release_hands_its_codebook_to_the_writer(tmp_path, people):
+    release = tables.protect(people, k=3, method="mdav")
+    replace(release, _codebook=Codebook({"age": Variable("Age")})).write(tmp_path / "out.sav")
+    assert read(tmp_path / "out.sav", {}).codebook["age"].label == "Age"
+
+
+def test_the_samples_of_other_programs(public_data, tmp_path):
+    paths = [path for path in (public_data / "formats").iterdir() if path.suffix[1:] in TYPES]
+    assert len(paths) == 10
+    for path in paths:
+        source = read(path, {})
+        if path.suffix != ".xlsx":
+            theirs = (pyreadstat.read_dta if path.suffix == ".dta" else pyreadstat.read_sav)(path, output_format="dict")
+            for column in (column for column in source.frame if column.dtype.is_temporal()):
+                assert column.to_list() == list(theirs[0][column.name])
+        for extension in TYPES:
+            write_frame(source.frame, tmp_path / f"out.{extension}", source.codebook)
+            back = read_release(tmp_path / f"out.{extension}", {}, is_ours=True)
+            assert [each.n_unique() for each in back.frame] == [each.n_unique() for each in source.frame]
+    assert [read(public_data / "formats/deaths.xlsx", {"sheet": n}).frame.shape for n in (1, 2)] == [(10, 6)] * 2
