@@ -137,7 +137,7 @@ def test_a_sheet_keeps_its_types_and_all_its_digits(tmp_path):
     rows = [["n", "code", "mixed", "yes"], [1e-12, "10", 1.234, True], [0.1234567890123, "11", "2,5", False]]
     source = read(workbook(tmp_path / "in.xlsx", data=rows), {})
     assert source.frame.drop("mixed").rows() == [(1e-12, "10", True), (0.1234567890123, "11", False)]
-    with pytest.raises(incrowd.InputError, match="row [23], column 'mixed'"):
+    with pytest.raises(incrowd.InputError, match=r"row [23], column 'mixed'"):
         numbers(source, "mixed", "")
 
 
@@ -147,7 +147,7 @@ def test_choosing_a_sheet(tmp_path):
     assert "not 'notes', '2'. --sheet" in read(path, {}).notes[0]
     firsts = [read(path, {"sheet": sheet}).frame.columns[0] for sheet in (None, "2", 2, 2023, "3", "NOTES")]
     assert firsts == ["a", "c", "a", "a", "c", "Read me"]
-    with pytest.raises(incrowd.SettingsError, match="no sheet 'note'. Did you mean 'notes'"):
+    with pytest.raises(incrowd.SettingsError, match=r"no sheet 'note'. Did you mean 'notes'"):
         read(path, {"sheet": "note"})
 
 

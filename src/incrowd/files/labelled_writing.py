@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -84,9 +85,9 @@ def _for_spss(column: pl.Series, variable: Variable) -> tuple[pl.Series, dict[st
     labels: dict[Any, str] = dict(variable.value_labels)
     missing: list[Any] = list(variable.missing)
     if _has_tags(column, variable):
-        # The tags become codes well below every value.
-        lowest = column.cast(pl.Float64, strict=False).append(pl.Series([0.0])).abs().sort(nulls_last=False)[-1]
-        start = -9 * 10 ** (len(str(int(lowest))) + 2)
+        # The tags become codes in a range that holds no value.
+        numbers, starts = column.cast(pl.Float64, strict=False), (-9 * 10**power for power in count(3))
+        start = next(each for each in starts if not numbers.is_between(each - len(missing), each).any())
         codes = {tag: str(start - number) for number, tag in enumerate(sorted(missing), 1)}
         present = set(column.unique())
         labels = {
