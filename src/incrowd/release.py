@@ -94,10 +94,11 @@ class Release(Result):
 
     def _write_data(self, path: Path, escape_formulas: bool) -> int:
         """Write the data, and count the cells that were escaped."""
-        frame, escaped = self._frame, 0
-        if escape_formulas and format_of(path).separator:
-            frame, escaped = with_formulas_escaped(frame)
-        write_frame(frame, path, self._codebook)
+        if not format_of(path).separator:
+            write_frame(self._frame, path, self._codebook)
+            return 0
+        frame, escaped = with_formulas_escaped(self._frame) if escape_formulas else (self._frame, 0)
+        write_frame(frame, path)
         return escaped
 
     @abstractmethod

@@ -220,7 +220,8 @@ def test_the_samples_of_other_programs(public_data, tmp_path):
         if path.suffix != ".xlsx":
             theirs = (pyreadstat.read_dta if path.suffix == ".dta" else pyreadstat.read_sav)(path, output_format="dict")
             for column in (column for column in source.frame if column.dtype.is_temporal()):
-                assert column.to_list() == list(theirs[0][column.name])
+                ours = column.dt.time() if column.name == "tc_hh_mm" else column  # pyreadstat drops its date.
+                assert ours.to_list() == list(theirs[0][column.name])
         for extension in TYPES:
             write_frame(source.frame, tmp_path / f"out.{extension}", source.codebook)
             back = read_release(tmp_path / f"out.{extension}", {}, is_ours=True)
