@@ -154,3 +154,8 @@ def test_numbers_in_local_spellings(load, cells, options, expected):
 def test_doubtful_numbers_are_never_guessed(load, cells, message):
     with pytest.raises(incrowd.InputError, match=message):
         column_of(load, cells)
+
+
+def test_typed_names_are_one_however_they_were_encoded(load):
+    source = load("n,Ko\u0308ln\n1,K\u00f6ln Hbf\n2, Ko\u0308ln\u00a0Hbf\n")
+    assert source.words(source.column("k\u00f6ln", "--item")).to_list() == ["K\u00f6ln Hbf"] * 2

@@ -10,7 +10,7 @@ from incrowd.errors import SettingsError
 from incrowd.files.codebook import Variable, code_texts
 from incrowd.files.dates import INSTANT, clock_times, date_shaped
 from incrowd.files.numbers import MISSING_MARKS, number_shaped, numbers
-from incrowd.files.source import Source
+from incrowd.files.source import Source, tidied
 from incrowd.settings import Names
 
 KINDS = ("numeric", "ordinal", "nominal", "date", "boolean")
@@ -141,7 +141,7 @@ def _moments(source: Source, name: str, dates: str | None) -> pl.Series:
 def _categories(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.fill_nan(None) + 0.0 if column.dtype.is_float() else column
-    text = column.str.strip_chars().str.normalize("NFC")
+    text = tidied(column)
     # "None" is a usual answer, and among codes of two capitals NA is Namibia or North America.
     is_mark = text.str.to_lowercase().is_in([mark for mark in MISSING_MARKS if mark != "none"]).fill_null(False)
     if text.filter(~is_mark).str.contains("^[A-Z]{2}$").all():

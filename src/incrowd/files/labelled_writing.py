@@ -19,8 +19,10 @@ _RESERVED = {
     "SPSS": r"(?i)all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with",
     "Stata": r"byte|double|float|if|in|int|long|strL|str\d+|using|with",
 }
-_LONGEST = {"SPSS": {"name": 64, "label": 255, "value": 120, "text": 32_767}}
-_LONGEST["Stata"] = {"name": 32, "label": 320, "value": 32_000, "text": 2044}
+_LONGEST = {  # In bytes.
+    "SPSS": {"name": 64, "value": 120, "text": 32_767},
+    "Stata": {"name": 32, "value": 32_000, "text": 2044},
+}
 _STATA_WHOLE = 2_147_483_620
 
 
@@ -34,10 +36,7 @@ def write_labelled(frame: pl.DataFrame, codebook: Codebook, path: Path, family: 
         column = storable(column, variable, family)
         if column.dtype == pl.String and (column.str.len_bytes() > longest["text"]).any():
             raise OutputError(f"{path.name}: column {column.name!r} has more text than {family} holds. Write CSV.")
-        # The reader takes a name in brackets back from the label.
-        is_marked = name != column.name or variable.label.startswith("[")
-        label = f"[{column.name}] {variable.label}".rstrip() if is_marked else variable.label
-        labels[name] = _cut(label, longest["label"]) or None
+        labels[name] = _label(column.name, name, variable.label, family)
         texts = {code: _cut(text, longest["value"]) for code, text in variable.value_labels.items()}
         column, keywords = (_for_spss if family == "SPSS" else _for_stata)(
             column, replace(variable, value_labels=texts)
@@ -79,6 +78,16 @@ def lost_labels(codebook: Codebook) -> list[str]:
         if (variable.is_text and (codes or variable.missing)) or not all(map(_is_stata_code, codes)):
             lost.append(name)
     return lost
+
+
+def _label(name: str, legal_name: str, label: str, family: str) -> str | None:
+    """The reader takes a name in brackets back from the label."""
+    mark = f"[{name}]" if name != legal_name or label.startswith("[") else ""
+    label = f"{mark} {label}".strip()
+    label = label[:80] if family == "Stata" else _cut(label, 255)
+    if not label.startswith(mark) or "] " in mark:
+        raise OutputError(f"{family} can hold {name!r} neither as a name nor as a label. Give it a plainer name.")
+    return label or None
 
 
 def _for_spss(column: pl.Series, variable: Variable) -> tuple[pl.Series, dict[str, Any]]:

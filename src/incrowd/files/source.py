@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self, TypedDict
+from unicodedata import normalize
 
 import polars as pl
 
 from incrowd.arrays import Integers
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.codebook import Codebook
-from incrowd.files.formats import Location
+from incrowd.files.formats import Location, format_of, is_xes
 from incrowd.files.frames import Flavour
 from incrowd.settings import Names, did_you_mean
 
@@ -48,6 +49,12 @@ class Source:
     @property
     def paths(self) -> tuple[Path, ...]:
         return (self.path.resolve(),) if self.path else ()
+
+    def words(self, name: str) -> pl.Series:
+        """A column of names. Where people type, padding and the ways to encode an accent or a space make no other."""
+        column = self.frame[name]
+        is_typed = self.path is not None and not is_xes(self.path) and format_of(self.path).family in ("text", "Excel")
+        return tidied(column) if is_typed and column.dtype == pl.String else column
 
     def take(self, rows: Integers) -> Self:
         return replace(self, frame=self.frame[rows], positions=self.positions[rows])
@@ -95,6 +102,10 @@ class Source:
         return [column for column in self.frame.columns if column in found]
 
 
+def tidied(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+
+
 def _folded(name: str) -> str:
     # The apostrophe is the one that keeps a written name from being run as a formula.
-    return name.removeprefix("'").strip().casefold()
+    return normalize("NFC", name.removeprefix("'")).replace("\u00a0", " ").strip().casefold()
