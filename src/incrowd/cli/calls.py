@@ -19,14 +19,14 @@ _POSITIONAL = ("file", "original", "release")
 
 
 def report(verb: Callable[..., Result], context: typer.Context) -> None:
-    files, keywords, as_json = _arguments(verb, context)
+    files, keywords, as_json = arguments(verb, context)
     show(verb(*files, **keywords), as_json=as_json)
 
 
 def publish(protect: Callable[..., Release], context: typer.Context, takes_xes: bool = False) -> None:
     from incrowd.release import planned_outputs
 
-    files, keywords, as_json = _arguments(protect, context)
+    files, keywords, as_json = arguments(protect, context)
     writing = {name: keywords.pop(name) for name in ("output", "mapping", "escape_formulas")}
     inputs = (*files, context.params.get("settings"))
     planned_outputs(writing["output"], writing["mapping"], tuple(Path(each) for each in inputs if each), takes_xes)
@@ -34,7 +34,7 @@ def publish(protect: Callable[..., Release], context: typer.Context, takes_xes: 
     show(release, release.write(**writing), as_json=as_json)
 
 
-def _arguments(verb: Callable[..., Any], context: typer.Context) -> tuple[list[Any], dict[str, Any], bool]:
+def arguments(verb: Callable[..., Any], context: typer.Context) -> tuple[list[Any], dict[str, Any], bool]:
     # A repeatable flag that was never given arrives as an empty tuple.
     keywords = {name: None if value == () else value for name, value in context.params.items()}
     files = [keywords.pop(name) for name in _POSITIONAL if name in keywords]

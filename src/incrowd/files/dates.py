@@ -35,13 +35,14 @@ _ORDERS = {
     "mdy": rf"(?<month>\d{{1,2}})[-/.] ?(?<day>\d{{1,2}})[-/.] ?{_YEAR}",
     "ymd": r"(?<year>\d{2})-(?<month>\d{2})-(?<day>\d{2})",
 }
+DATE_STYLES = (*_ORDERS, "excel", "unix")
 _WAY_OUT = "Write it like 2024-12-31 or 2024-12-31 23:59:00."
 
 
 def clock_times(source: Source, name: str, dates: str | None) -> pl.DataFrame:
     """A column as `clock`, the local time as it is written, and `offset`, in minutes from UTC or null."""
     if dates is not None:
-        one_of("--dates", dates, (*_ORDERS, "excel", "unix"))
+        one_of("--dates", dates, DATE_STYLES)
     orders = [dates] if dates in _ORDERS else list(_ORDERS)
     column = source.frame[name]
     if column.dtype in (pl.Date, pl.Datetime, pl.Null):
