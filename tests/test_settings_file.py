@@ -91,6 +91,8 @@ def test_a_bad_file_is_refused(settings, text, message):
 def test_every_flag_is_a_key(shape):
     for name, command in typer.main.get_command(app).commands[shape].commands.items():
         flags = {each.name for each in command.params}
+        if not flags & {"file", "original"}:
+            continue
         assert "settings" in flags
         others = {"file", "original", "release", "output", "mapping", "as_json", "settings"}
         assert flags - others <= _keys(getattr(getattr(incrowd, PACKAGES[shape]), name)).keys()

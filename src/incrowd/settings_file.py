@@ -48,7 +48,7 @@ def with_settings(verb: Verb, location: str | os.PathLike[str], given: Mapping[s
         raise SettingsError(f"--settings must be the path of a TOML file, not {type(location).__name__}.")
     path, package = Path(os.path.expanduser(location)), import_module(".".join(verb.__module__.split(".")[:2]))  # noqa: PTH111
     shared, name = _load(path, package.__name__), verb.__name__
-    verbs = [each for each in package.__all__ if each.islower() and isfunction(getattr(package, each))]
+    verbs = [each for each in package.__all__ if _reads_data(getattr(package, each))]
     keys = {each: _keys(getattr(package, each)) for each in verbs}
     sections = {each: _section(shared.pop(each), each, path) for each in verbs if each in shared}
     for title, section in sections.items():
@@ -102,6 +102,12 @@ def _section(entries: object, title: str, path: Path) -> dict[str, Any]:
     if len(section) < len(entries):
         raise SettingsError(f"{path} has one key twice, with hyphens and with underscores. Remove one.")
     return section
+
+
+def _reads_data(member: object) -> bool:
+    return isfunction(member) and any(
+        each.kind == Parameter.VAR_KEYWORD for each in signature(member).parameters.values()
+    )
 
 
 def _keys(verb: Verb) -> dict[str, Any]:
