@@ -80,7 +80,7 @@ def generating(
     event_attribute: Annotated[list[str] | None, typer.Option(metavar="NAME[=BINS]", help="Likewise.")] = None,
     depth: Annotated[int | None, typer.Option(help="For prefix-tree, sacofa and gan. Bought if not given.")] = None,
     rules: Annotated[Path | None, typer.Option(help="For sacofa: a public graph as CSV.", readable=False)] = None,
-    steps: Annotated[int | None, typer.Option(help="For gan: steps of training.  [default: 600]")] = None,
+    steps: Annotated[int | None, typer.Option(help="For gan: steps of training.  [default: 400]")] = None,
 ) -> None: ...
 
 

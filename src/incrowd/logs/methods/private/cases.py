@@ -51,7 +51,7 @@ class Allowance:
     delta_share: Fraction = Fraction(0)
     cases: int = 0  # Stated or noisy. It is known only where delta is in use.
     # For work on noisy answers. It is never privacy noise.
-    generator: np.random.Generator = field(default_factory=np.random.default_rng)
+    generator: np.random.Generator = field(default_factory=lambda: np.random.default_rng())
 
     def percent(self, percent: int) -> Fraction:
         return self.share * percent / 100

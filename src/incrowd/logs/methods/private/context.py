@@ -129,7 +129,8 @@ def _since_start(cases: Cases, moments: Floats, made: Generated, allowance: Allo
         notes.append(_lost("The times between events", "they are all 0"))
     else:
         new[follows] = _GAP_EDGES[drawn] * 3 ** allowance.generator.random(len(drawn))
-    return elapsed(made.traces, new).clip(max=_LONGEST_CASE)
+    since: Integers = np.minimum(elapsed(made.traces, new), _LONGEST_CASE)
+    return since
 
 
 def _starts(
@@ -143,7 +144,8 @@ def _starts(
     if drawn is None:
         notes.append(_lost("The start times", "they are spread evenly"))
         drawn = allowance.generator.integers(width, size=count)
-    return (edges[drawn] + allowance.generator.random(count) * (edges[1] - edges[0])).astype(np.int64)
+    moment: Floats = edges[drawn] + allowance.generator.random(count) * (edges[1] - edges[0])
+    return moment.astype(np.int64)
 
 
 def _values(

@@ -29,6 +29,14 @@ def edge_cells(traces: Traces, letters: int) -> tuple[Integers, Integers]:
 
 def noisy_edges(traces: Traces, letters: int, budget: Budget, share: Fraction, cap: int | None) -> tuple[Floats, int]:
     """The cleaned square of counts, and the cap, which is bought if it is not given."""
+    noisy, deviation, cap = raw_edges(traces, letters, budget, share, cap)
+    return cleaned(noisy, deviation, budget), cap
+
+
+def raw_edges(
+    traces: Traces, letters: int, budget: Budget, share: Fraction, cap: int | None
+) -> tuple[Floats, float, int]:
+    """The square as the noise left it, the deviation of that noise, and the cap."""
     if letters > MOST_ACTIVITIES:
         raise SettingsError(f"A graph has at most {MOST_ACTIVITIES:,} activities. Give a shorter --activities list.")
     if cap is None:
@@ -36,8 +44,7 @@ def noisy_edges(traces: Traces, letters: int, budget: Budget, share: Fraction, c
         cap = cap_for(lengths, letters, budget.deviation(share))
     counts = capped_counts(*edge_cells(traces, letters), (letters + 1) ** 2, cap, 1)
     noisy = budget.counts("directly-follows counts", share, counts, sensitivity_of(cap)) / UNIT
-    deviation = budget.deviation(share, sensitivity_of(cap)) / UNIT
-    return cleaned(noisy.reshape(letters + 1, -1), deviation, budget), cap
+    return noisy.reshape(letters + 1, -1), budget.deviation(share, sensitivity_of(cap)) / UNIT, cap
 
 
 def cap_for(lengths: Lengths, letters: int, deviation: float) -> int:

@@ -16,7 +16,7 @@ from incrowd.errors import SettingsError
 from incrowd.files.reading import Data, read
 from incrowd.logs.methods.private.bounds import Lengths, clear_level
 from incrowd.logs.methods.private.cases import Allowance, Cases, Generated, places_in, tidied
-from incrowd.logs.methods.private.edges import noisy_edges
+from incrowd.logs.methods.private.edges import raw_edges
 from incrowd.logs.methods.private.mechanism import Mechanism
 from incrowd.logs.traces import Traces
 from incrowd.settings import whole_number
@@ -33,8 +33,9 @@ def sacofa(cases: Cases, allowance: Allowance, depth: int | None = None, rules: 
     if rules is not None:
         return _grown(cases, allowance, depth, _public_rules(rules, cases.activities))
     share = allowance.percent(25)
-    counts, _ = noisy_edges(cases.traces, len(cases.activities), allowance.budget, share, None)
-    return _grown(cases, allowance.without(share), depth, counts > 0)
+    counts, deviation, _ = raw_edges(cases.traces, len(cases.activities), allowance.budget, share, None)
+    # A rule that is wrong costs real cases, so an edge gets the benefit of the doubt.
+    return _grown(cases, allowance.without(share), depth, counts > deviation / 2)
 
 
 def _public_rules(rules: Data, activities: pl.Series) -> Flags:

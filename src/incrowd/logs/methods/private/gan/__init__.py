@@ -26,7 +26,7 @@ _BATCH = 128
 _MOST_DEPTH = 200
 
 
-def gan(cases: Cases, allowance: Allowance, depth: int | None = None, steps: int = 600) -> Generated:
+def gan(cases: Cases, allowance: Allowance, depth: int | None = None, steps: int = 400) -> Generated:
     if not all(map(find_spec, ("jax", "optax", "dp_accounting"))):
         raise SettingsError("--method gan needs more packages. Install them with: pip install 'incrowd[gan]'")
     from incrowd.logs.methods.private.gan import networks

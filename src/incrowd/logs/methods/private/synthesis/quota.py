@@ -22,7 +22,7 @@ def by_quota(pool: Pool, letters: int, generator: np.random.Generator) -> Intege
     owners, cells = edge_cells(pool.traces, letters)
     edges = csr_array((np.ones(len(cells)), (owners, cells)), (len(order), (letters + 1) ** 2))
     chosen = drawn(generator.random())
-    surplus: Floats = edges.T @ (np.bincount(chosen, minlength=len(order)) - pool.weights)
+    surplus = np.asarray(edges.T @ (np.bincount(chosen, minlength=len(order)) - pool.weights))
     for _ in range(_SWEEPS):
         offers = drawn(generator.random(cases))
         _swap(edges.indptr.astype(np.int64), edges.indices.astype(np.int64), edges.data, offers, chosen, surplus)

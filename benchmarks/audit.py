@@ -1,0 +1,182 @@
+"""An empirical audit: a lower confidence bound on the epsilon of each mechanism, and of three with planted bugs.
+
+An attacker must tell two neighbouring logs apart. It sees the output and, which is more than anyone else does, every
+noisy answer behind it. It replays the run on both logs, and scores it by the likelihood ratio.
+"""
+
+import argparse
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from fractions import Fraction
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+from measure import print_header, print_row
+from scipy.stats import beta
+from tape import DivergedError, Query, Tape, hashable
+
+from incrowd.logs.methods.private import edges, prefix_tree, selection
+from incrowd.logs.methods.private.alphabet import buy_names
+from incrowd.logs.methods.private.cases import Allowance, Cases
+from incrowd.logs.methods.private.histograms import Things, drawn_bins
+from incrowd.logs.methods.private.synthesis.measuring import measure
+from incrowd.logs.traces import Traces
+from incrowd.noise import capping
+from incrowd.noise.budget import Budget
+from incrowd.noise.training import Training
+
+EPSILON, DELTA, WHOLE = Fraction(1), Fraction(1, 1000), Fraction(1)
+THRESHOLDS = np.array([-1e9, -3, -2, -1.5, -0.99, -0.5, -0.01, 0.01, 0.5, 0.99, 1.5, 2, 3, 1e9])
+ALPHABET = pl.Series(["a", "b"])
+
+
+class Subject(NamedTuple):
+    run: Callable[[Cases, Allowance], Any]
+    common: list[str]  # Traces, with a letter for each activity.
+    extra: str
+    has_delta: bool = False
+    is_gaussian: bool = False
+    planted: Callable[[], AbstractContextManager[Any]] = nullcontext
+    alphabet: pl.Series | None = ALPHABET
+
+
+def _graph(cap: int | None) -> Callable[[Cases, Allowance], Any]:
+    return lambda cases, own: edges.noisy_edges(cases.traces, len(cases.activities), own.budget, WHOLE, cap)[0].tolist()
+
+
+def _words(mechanism: Callable[..., Any], **options: Any) -> Callable[[Cases, Allowance], Any]:
+    return lambda cases, allowance: mechanism(cases, allowance, **options).traces.words()
+
+
+def _names(cases: Cases, allowance: Allowance) -> list[str]:
+    names = cases.activities.gather(cases.traces.letters)
+    return buy_names(allowance.budget, "names", WHOLE, WHOLE, cases.traces.owners, names).to_list()
+
+
+def _measured(cases: Cases, allowance: Allowance) -> Any:
+    found = measure(cases, allowance)
+    return found.variants.words(), found.counts.tolist(), found.edges.tolist(), found.cap
+
+
+def _context(cases: Cases, allowance: Allowance) -> Any:
+    real, made = Things(cases.traces.owners, (cases.traces.letters,)), Things(np.arange(60) // 2, (np.arange(60) % 2,))
+    return str(drawn_bins(allowance, "context", real, cases.traces.letters, made, 2, False))
+
+
+@contextmanager
+def _no_cap() -> Iterator[None]:
+    with patch.object(capping, "owner_weights", lambda norms, cap: np.full(len(norms), capping.UNIT)):
+        yield
+
+
+def _whole_epsilon_each_time() -> AbstractContextManager[Any]:
+    return patch.object(Budget, "_width", lambda budget, share, sensitivity: sensitivity / budget.epsilon)
+
+
+_LONG, _USUAL = "a" * 500, ["ab"] * 30
+_EDGE = Budget(EPSILON, DELTA).threshold(WHOLE, WHOLE)
+SOUND = {
+    "graph, cap given": Subject(_graph(3), _USUAL, _LONG),
+    "graph, cap bought": Subject(_graph(None), _USUAL, _LONG),
+    "prefix-tree": Subject(_words(prefix_tree.prefix_tree, depth=3), _USUAL, "ab"),
+    "sacofa": Subject(_words(prefix_tree.sacofa, depth=3), _USUAL * 3, "ab"),
+    "selection, at the threshold": Subject(_words(selection.selection), ["ab"] * (_EDGE - 1), "ab", True),
+    "selection, a new variant": Subject(_words(selection.selection), _USUAL, "ba", True),
+    "names, at the threshold": Subject(_names, ["a"] * 11, "a", True, alphabet=None),
+    "names, new ones": Subject(_names, _USUAL, "z", True, alphabet=None),
+    "synthesis, with delta": Subject(_measured, _USUAL * 6, _LONG, True, True),
+    "synthesis, without": Subject(_measured, _USUAL * 6, _LONG),
+    "times and attributes": Subject(_context, _USUAL, _LONG),
+}
+PLANTED = {
+    "no cap": Subject(_graph(3), _USUAL, _LONG, planted=_no_cap),
+    "the whole epsilon at each level": Subject(
+        _words(prefix_tree.prefix_tree, depth=31), ["a" * 30] * 40, "a" * 30, planted=_whole_epsilon_each_time
+    ),
+    "an alphabet read from the data": Subject(_graph(3), _USUAL, "z", alphabet=None),
+}
+
+
+def lower_bound(subject: Subject, runs: int, doubt: float) -> float:
+    """It exceeds the true epsilon with a chance of at most `doubt`."""
+    logs = [_cases(traces, subject.alphabet) for traces in (subject.common, [*subject.common, subject.extra])]
+    with subject.planted():
+        scores = [[sign * _evidence(subject, *logs[::-sign]) for _ in range(runs)] for sign in (-1, 1)]
+    return _bound(np.array(scores), float(DELTA * subject.has_delta), doubt)
+
+
+def training_bound(runs: int, doubt: float) -> float:
+    """For `gan`. The worst case for DP-SGD: a case whose gradient is huge, and points where no other does."""
+    rate, steps = 0.5, 2
+    deviation = Budget(EPSILON, DELTA).training("training", WHOLE, WHOLE, rate, steps).deviation
+    gradients = np.array([[0.0, 1.0]] * 10 + [[1e6, 0.0]])
+
+    def score(cases: int) -> float:
+        training = Training(rate, steps, deviation)
+        sums = np.array([training.step(np.arange(cases), gradients.__getitem__)[0] for _ in range(steps)])
+        return float(np.logaddexp(math.log(1 - rate), math.log(rate) + (2 * sums - 1) / (2 * deviation**2)).sum())
+
+    return _bound(np.array([[score(cases) for _ in range(runs)] for cases in (10, 11)]), float(DELTA), doubt)
+
+
+def _cases(traces: list[str], alphabet: pl.Series | None) -> Cases:
+    names, letters = np.unique(list("".join(traces)), return_inverse=True)
+    cases = Cases.of(Traces(letters, np.array([len(trace) for trace in traces])), pl.Series(names))
+    return cases if alphabet is None else cases.within(alphabet)
+
+
+def _evidence(subject: Subject, real: Cases, other: Cases) -> float:
+    """The log of how much likelier one run on the real log is there than on the other."""
+
+    def run(cases: Cases, replaying: Tape | None) -> tuple[Tape, Any]:
+        tape = Tape(EPSILON, DELTA * subject.has_delta, gaussian=subject.is_gaussian, replaying=replaying)
+        allowance = Allowance(tape, WHOLE, WHOLE * subject.has_delta, generator=np.random.default_rng(0))
+        return tape, subject.run(cases, allowance)
+
+    tape, output = run(real, None)
+    try:
+        replayed, other_output = run(other, tape)
+    except DivergedError:
+        return math.inf
+    if other_output != output:
+        return math.inf
+    pairs = zip(tape.queries, replayed.queries, strict=True)
+    return sum(_surprise(there, subject.is_gaussian) - _surprise(here, subject.is_gaussian) for here, there in pairs)
+
+
+def _surprise(query: Query, is_gaussian: bool) -> float:
+    if isinstance(query.values, dict):
+        noise = query.answer[1] - np.array([query.values.get(key, math.inf) for key in hashable(query.answer[0])])
+    else:
+        noise = query.answer - query.values
+    noise = noise / query.deviation
+    return float((noise**2 / 2 if is_gaussian else math.sqrt(2) * np.abs(noise)).sum())
+
+
+def _bound(scores: np.ndarray, delta: float, doubt: float) -> float:
+    """Clopper-Pearson, over every threshold and both ways. The first row of scores is without the extra case."""
+    runs, doubt = scores.shape[1], doubt / (4 * len(THRESHOLDS))
+    above = (scores[:, :, None] > THRESHOLDS).sum(axis=1)
+    hits, false_alarms = np.append(above[1], runs - above[0]), np.append(above[0], runs - above[1])
+    least = np.nan_to_num(beta.ppf(doubt, hits, runs - hits + 1), nan=0.0)
+    most = np.nan_to_num(beta.isf(doubt, false_alarms + 1, runs - false_alarms), nan=1.0)
+    return math.log(max(((least - delta) / most).max(), 1))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=2000, help="on each of the two logs")
+    runs = parser.parse_args().runs
+    print_header(f"Stated epsilon {EPSILON}, {runs:,} runs on each log", "Epsilon is at least, with 95% confidence")
+    for name, subject in SOUND.items():
+        print_row(name, f"{lower_bound(subject, runs, 0.05):.2f}")
+    print_row("gan, its training", f"{training_bound(runs, 0.05):.2f}")
+    for name, subject in PLANTED.items():
+        print_row(f"Planted: {name}", f"{lower_bound(subject, runs, 0.05):.2f}")
+
+
+if __name__ == "__main__":
+    main()
