@@ -227,3 +227,16 @@ def test_the_samples_of_other_programs(public_data, tmp_path):
             back = read_release(tmp_path / f"out.{extension}", {}, is_ours=True)
             assert [each.n_unique() for each in back.frame] == [each.n_unique() for each in source.frame]
     assert [read(public_data / "formats/deaths.xlsx", {"sheet": n}).frame.shape for n in (1, 2)] == [(10, 6)] * 2
+
+
+def test_verify_points_out_labels_of_absent_values(tmp_path):
+    pyreadstat.write_sav(pl.DataFrame({"x": [1, 1]}), tmp_path / "in.sav", variable_value_labels={"x": {2: "b"}})
+    assert "x: labels of values that no row has" in tables.verify(tmp_path / "in.sav", k=2).notes[0]
+
+
+@pytest.mark.parametrize("extension", [*TYPES, "csv", "parquet"])
+@pytest.mark.parametrize("width", [1, 2])
+def test_no_row_of_our_own_file_is_set_aside(tmp_path, extension, width):
+    frame = pl.DataFrame({"sep=;": [None, "kg", None, "1", "2", "Total"], "1": [None, None, None, "1", "2", "3"]})
+    write_frame(frame[:, :width], tmp_path / f"out.{extension}")
+    assert read_release(tmp_path / f"out.{extension}", {}, is_ours=True).frame.equals(frame[:, :width])

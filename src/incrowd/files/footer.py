@@ -79,6 +79,6 @@ def _is_prose(cell: str, column: list[str]) -> bool:
 def _adds_up(column: pl.Series) -> bool:
     for values in number_readings(column.str.strip_chars()):
         total, rest = values[-1], values[:-1].sum()
-        if total and abs(total - rest) <= 1e-3 * abs(total):
+        if total and (values[:-1] != 0).sum() > 1 and abs(total - rest) <= 1e-3 * abs(total):
             return True
     return False

@@ -50,11 +50,13 @@ def _bare(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     text = text.str.replace("\u2212", "-", literal=True)
     if text.str.contains(rf"^[-+]?[\d.,{_SPACES}]*$").all():
         return text, pl.repeat(None, len(text), dtype=pl.String, eager=True)
-    parts = text.str.extract_groups(_WITH_UNIT).struct.unnest()
-    bare = (parts["sign"] + parts["number"] + parts["close"]).fill_null(text)
+    distinct = text.unique()
+    parts = distinct.str.extract_groups(_WITH_UNIT).struct.unnest()
+    bare = (parts["sign"] + parts["number"] + parts["close"]).fill_null(distinct)
     unit = parts["before"].fill_null(parts["after"]).str.strip_chars().str.to_lowercase()
     unit = unit.str.replace(r"^(..+)s$", "${1}").set(~bare.str.contains(r"\d").fill_null(False), None)
-    return bare.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]*\d)-$", "-${1}${2}"), unit
+    bare = bare.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]*\d)-$", "-${1}${2}")
+    return text.replace_strict(distinct, bare), text.replace_strict(distinct, unit)
 
 
 def _parsed(source: Source, column: pl.Series, way_out: str) -> pl.Series:

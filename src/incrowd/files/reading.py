@@ -19,7 +19,7 @@ from incrowd.files.frames import category_orders, from_frame, without_dictionari
 from incrowd.files.labelled import read_labelled
 from incrowd.files.source import ReadOptions, Source
 from incrowd.results import counted
-from incrowd.settings import Names, did_you_mean, one_of, whole_number
+from incrowd.settings import Names, did_you_mean, listed, one_of, whole_number
 
 # A path, a pandas frame or a Polars frame. pandas is optional, so its type cannot be named.
 Data = Any
@@ -85,6 +85,12 @@ def read_for_verifying(data: Data, options: ReadOptions, sha256: str | None) -> 
             f"{counted(source.rows_below, 'row')} below the table, which may be notes, a total or people. "
             "Remove them, or say where the data ends with --last-row."
         )
+    pruned = source.codebook.pruned(source.frame)
+    if stale := [
+        name for name, each in pruned.variables.items() if each.value_labels != source.codebook[name].value_labels
+    ]:
+        note = f"{listed(stale, 20)}: labels of values that no row has, which can show who was left out."
+        source = replace(source, notes=(*source.notes, note))
     return source, problems
 
 

@@ -103,7 +103,9 @@ class Source:
 
 
 def tidied(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+    distinct = text.drop_nulls().unique()
+    tidy = distinct.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+    return text if tidy.equals(distinct) else text.replace(distinct, tidy)
 
 
 def _folded(name: str) -> str:
