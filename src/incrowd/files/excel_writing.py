@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from incrowd import progress
 from incrowd.errors import OutputError
 from incrowd.files.codebook import Codebook
 from incrowd.files.storage import storable
@@ -54,10 +55,12 @@ def _write_sheet(book: Any, name: str, frame: pl.DataFrame) -> None:
         styles.append(book.add_format({"num_format": shown_as}))
         plain = sheet.write_boolean if dtype == pl.Boolean else sheet.write_number
         writers.append(write_text if dtype == pl.String else sheet.write_datetime if dtype.is_temporal() else plain)
-    for row, cells in enumerate(frame.iter_rows(), 1):
-        for number, cell in enumerate(cells):
-            if cell is not None:
-                writers[number](row, number, cell, styles[number])
+    with progress.task("Writing", frame.height) as show_done:
+        for row, cells in enumerate(frame.iter_rows(), 1):
+            show_done(row)
+            for number, cell in enumerate(cells):
+                if cell is not None:
+                    writers[number](row, number, cell, styles[number])
 
 
 def _label_rows(codebook: Codebook) -> pl.DataFrame:
