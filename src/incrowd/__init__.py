@@ -10,6 +10,7 @@ from incrowd.lazy import exported_on_use
 
 if TYPE_CHECKING:
     from incrowd import logs, purchases, tables
+    from incrowd.drafting import Inspection, inspect
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,10 +18,12 @@ __all__ = [
     "GuaranteeError",
     "IncrowdError",
     "InputError",
+    "Inspection",
     "OutputError",
     "SettingsError",
+    "inspect",
     "logs",
     "purchases",
     "tables",
 ]
-__getattr__, __dir__ = exported_on_use(__name__, logs=(), purchases=(), tables=())
+__getattr__, __dir__ = exported_on_use(__name__, drafting=("Inspection", "inspect"), logs=(), purchases=(), tables=())

@@ -32,6 +32,11 @@ def demo(
     _save(examples.visits().write_csv(), visits)
     _run("log", "risk", visits)
     _run("log", "quality", visits)
+    grouped, synthetic = folder / "example-visits-safe.csv", folder / "example-visits-synthetic.csv"
+    _run("log", "protect", visits, "-o", grouped, "-k", 5, "--quasi", "age")
+    _run("log", "verify", grouped)
+    _run("log", "protect", visits, "-o", synthetic, "--epsilon", 2, "--delta", "1e-6")
+    _run("log", "compare", visits, synthetic)
 
 
 def _tour(shape: str, stem: Path, text: str, roles: tuple[str, ...], protection: tuple[str, ...]) -> None:

@@ -14,7 +14,7 @@ from incrowd.logs.methods import METHODS
 app = typer.Typer(help="Event logs, in which each case is a sequence of events.", no_args_is_help=True)
 
 File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="XES, CSV or TSV, each with .gz, or Parquet.", readable=False)
+    Path, typer.Argument(metavar="FILE", help="XES, CSV, TSV, Parquet, Excel, SPSS, Stata or SAS.", readable=False)
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", help="Its type follows its extension.", readable=False)]
 Case = Annotated[str | None, typer.Option(metavar="COL", help="The case's id. Guessed from a well-known header.")]

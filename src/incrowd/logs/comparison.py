@@ -9,8 +9,7 @@ import polars as pl
 from incrowd.arrays import Floats, Integers
 from incrowd.errors import InputError
 from incrowd.files.formats import is_xes
-from incrowd.files.reading import Data, is_text_file
-from incrowd.files.source import ReadOptions
+from incrowd.files.reading import Data, is_text_file, release_options
 from incrowd.logs.distances import MOST_VARIANTS, similarity
 from incrowd.logs.events import LogOptions
 from incrowd.logs.graph import directly_follows, paired_counts
@@ -104,10 +103,10 @@ class _Sample(NamedTuple):
 @takes_settings
 def compare(original: Data, release: Data, **reading: Unpack[LogOptions]) -> LogComparison:
     """Measure a log, ours or another tool's, against its original. Each option describes whichever it applies to."""
-    first, second = (
-        load(original, **_applying(reading, original, release)),
-        load(release, **_applying(reading, release, original)),
-    )
+    for_release = _applying(reading, release, original)
+    if not (is_xes(original) or is_xes(release)):
+        for_release = cast(LogOptions, release_options(release, reading))
+    first, second = load(original, **_applying(reading, original, release)), load(release, **for_release)
     if not first.cases:
         raise InputError(f"{first.origin.name} has no cases to compare with. Check that it is the right file.")
     before, after = (_sample(log, np.arange(log.cases)) for log in (first, second))
@@ -125,7 +124,7 @@ def _applying(options: LogOptions, data: Data, other: Data) -> LogOptions:
     if is_xes(data) and not is_xes(other):
         unused = [name for name in options if name != "lifecycle"]
     elif not is_xes(other) and is_text_file(other) and not is_text_file(data):
-        unused = list(ReadOptions.__annotations__)
+        unused = ["separator", "encoding"]
     return cast(LogOptions, {name: value for name, value in options.items() if name not in unused})
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from incrowd.errors import SettingsError
 from incrowd.files.atomic import check_writable, replacing
 from incrowd.files.dates import INSTANT, as_iso, clock_times
-from incrowd.files.formats import Location, as_path, format_of, is_xes
+from incrowd.files.formats import Location, as_path, is_xes, output_format
 from incrowd.files.reading import Data
 from incrowd.files.source import Source
 from incrowd.files.writing import escape_notes, write_table
@@ -38,7 +38,7 @@ class Converted(Result):
 def convert(data: Data, output: Location, *, escape_formulas: bool = True, **reading: Unpack[LogOptions]) -> Converted:
     """Write a log in the file type that `output` names."""
     path = as_path(output)
-    is_typed = not is_xes(path) and format_of(path).separator is None
+    is_typed = not is_xes(path) and output_format(path).separator is None
     for name, value in reading.items():
         if value is not None and (is_xes(data) or name == "lifecycle"):
             raise SettingsError(f"--{name} does not apply here: the log is converted as it is. Leave it out.")
@@ -89,7 +89,7 @@ def _as_table(events: Events, is_typed: bool, dates: str | None, notes: list[str
         if isinstance(kind, str) and name != CASE and name in columns and columns[name].dtype == pl.String:
             columns[name] = _typed(source, name, kind, dates)
     if any(getattr(column.dtype, "time_zone", None) for column in columns.values()):
-        notes.append("Parquet has one time zone for a column, so times with an offset are in UTC.")
+        notes.append("This file type has one time zone for a column, so times with an offset are in UTC.")
     return pl.DataFrame(columns)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from incrowd.arrays import Integers
-from incrowd.files.formats import Location, as_path, format_of
+from incrowd.files.formats import Location, as_path, output_format
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data
 from incrowd.files.writing import escape_notes, write_table
@@ -76,7 +76,7 @@ def dfg(
     given = [name for name, value in locals().items() if value is not None and name in (*TERMS, "cap")]
     path: Path | None = None if output is None else as_path(output)
     if path:
-        format_of(path)
+        output_format(path)
     if epsilon is not None:
         terms = settle_terms(epsilon, delta, activities, person, max_cases, stated_cases)
         log = load(data, **reading)

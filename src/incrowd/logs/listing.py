@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from incrowd.arrays import Flags, Floats
-from incrowd.files.formats import Location, as_path, format_of
+from incrowd.files.formats import Location, as_path, output_format
 from incrowd.files.writing import write_table
 from incrowd.logs.model import Log
 from incrowd.results import counted
@@ -18,7 +18,7 @@ def write_listing(
     if location is None:
         return []
     frame, path = pl.DataFrame({"case": log.ids, **columns}), as_path(location)
-    format_of(path)
+    output_format(path)
     frame = frame if is_listed is None else frame.filter(is_listed)
     frame = frame.sort(list(columns) or "case", descending=True, maintain_order=True)
     write_table(frame, path, log.origin.paths, private=True, escape_formulas=True)

@@ -57,9 +57,7 @@ def load(data: Data, **options: Unpack[LogOptions]) -> Log:
 
 
 def _activities(source: Source, name: str | None) -> pl.Series:
-    names = source.frame[name].cast(pl.String) if name else pl.Series([], dtype=pl.String)
-    if source.unit == "line":  # Typed text: padding, and the two ways to encode an accent, make no other activity.
-        names = names.str.strip_chars().str.normalize("NFC")
+    names = source.words(name).cast(pl.String) if name else pl.Series([], dtype=pl.String)
     return names.set((names.str.strip_chars() == "").fill_null(True), MISSING_ACTIVITY)
 
 

@@ -2,6 +2,8 @@
 
 import math
 from fractions import Fraction
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -28,14 +30,16 @@ def poisson_sample(rate: float, size: int) -> Flags:
 
 
 def _draw(kind: str, scale: float, size: int) -> Integers:
-    if not size:
-        return np.zeros(0, np.int64)
+    return np.array(_sampler(kind, scale)(np.zeros(size, np.int64)) if size else [], np.int64)
+
+
+@lru_cache(maxsize=256)
+def _sampler(kind: str, scale: float) -> Any:
+    """Building one costs more than a hundred draws. It keeps no random state."""
     from opendp import domains, measurements, metrics, mod
 
     mod.enable_features("contrib")
     vectors = domains.vector_domain(domains.atom_domain(T="i64"))
     if kind == "laplace":
-        mechanism = measurements.make_laplace(vectors, metrics.l1_distance(T="i64"), scale)
-    else:
-        mechanism = measurements.make_gaussian(vectors, metrics.l2_distance(T="i64"), scale)
-    return np.array(mechanism(np.zeros(size, np.int64)), np.int64)
+        return measurements.make_laplace(vectors, metrics.l1_distance(T="i64"), scale)
+    return measurements.make_gaussian(vectors, metrics.l2_distance(T="i64"), scale)

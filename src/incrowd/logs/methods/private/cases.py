@@ -70,8 +70,8 @@ class Generated:
 
 
 def tidied(names: pl.Series) -> pl.Series:
-    """Padding, and the two ways to encode an accent, make no other name."""
-    return names.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    """Padding, no-break spaces and the two ways to encode an accent make no other name."""
+    return names.cast(pl.String).str.replace_all("[\u00a0\u202f]", " ").str.strip_chars().str.normalize("NFC")
 
 
 def places_in(values: pl.Series, known: pl.Series, unknown: int) -> Integers:

@@ -1,0 +1,158 @@
+"""The guarantees that `log verify` can check, each on a log as its file has it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Flags, Integers
+from incrowd.errors import InputError
+from incrowd.logs.items import UNIT_SECONDS, resource_column, settle_background
+from incrowd.logs.supports import violating_cases
+from incrowd.logs.written import WrittenLog
+from incrowd.results import counted
+from incrowd.sensitive import ROUNDING, line_distances, ranked, sensitive_problems, settle_demand
+from incrowd.sets.sparse import numbered
+from incrowd.settings import Names, listed, share
+
+
+class Finding(NamedTuple):
+    claim: str
+    covered: list[str]
+    smallest_class: int
+    is_below_k: Flags
+    problems: list[str]
+
+
+def _whole_cases(
+    log: WrittenLog,
+    k: int,
+    kept: list[str],
+    sensitive: Names | None = None,
+    l_diversity: int | None = None,
+    t_closeness: float | None = None,
+) -> Finding:
+    secrets = log.columns(sensitive, "--sensitive")
+    demand = settle_demand(secrets, l_diversity, t_closeness)
+    covered = [name for name in log.source.frame.columns if name not in (log.events.roles.case, *kept, *secrets)]
+    classes = _classes(_sequences(log.events.owners, log.cells(covered)))
+    claim = f"{k}-anonymity: each of the {len(classes):,} cases equals at least {counted(k - 1, 'other')} "
+    claim += f"in {listed(covered, 20) or 'its length'}." + (f" {demand.statement(secrets)}" if secrets else "")
+    sizes = np.bincount(classes)[classes]
+    problems = _size_problems(sizes, k, "in classes smaller than")
+    if problems and log.events.roles.activity in covered and len(covered) > 1:
+        variants = _classes(_sequences(log.events.owners, log.cells([log.events.roles.activity])))
+        by_activities = int((np.bincount(variants)[variants] < k).sum())
+        problems[0] += f" The activities alone expose {by_activities:,} of them, and times or attributes the rest."
+    problems += sensitive_problems(classes, {name: log.case_values(name) for name in secrets}, demand, "case")
+    return Finding(claim, [*covered, *secrets], int(sizes.min()), sizes < k, problems)
+
+
+def _prefix_tree(log: WrittenLog, k: int, kept: list[str], t_closeness: float | None = None) -> Finding:
+    roles, steps = log.events.roles, log.steps(needs_times=t_closeness is not None)
+    steps = steps.with_columns(item=log.cells([_activity(log)])[steps["row"]])
+    classes = _classes(_sequences(steps["case"].to_numpy(), steps["item"].to_numpy()))
+    sizes = np.bincount(classes)[classes]
+    claim = f"Each of the {len(classes):,} cases has the same activities as at least {counted(k - 1, 'other')}."
+    steps = steps.with_columns(node=_prefixes(steps))
+    in_rare_prefix = steps.filter(pl.len().over("node") < k)["case"].n_unique()
+    problems = _size_problems(sizes, k, "in variants smaller than")
+    if problems:
+        problems[0] += f" Of those, {in_rare_prefix:,} have a rare prefix, and the rest only end where few others do."
+    if t_closeness is None:
+        return Finding(claim, [_activity(log)], int(sizes.min()), sizes < k, problems)
+    t, far = share("--t-closeness", t_closeness), [steps.clear().with_columns(distance=0.0)]
+    gaps = steps.with_columns(time=pl.col("time").diff().over("case")).drop_nulls("time")
+    for same in gaps.partition_by("item"):
+        nodes = numbered(same, "node")
+        distances = line_distances(nodes, same["time"].to_numpy().astype(np.float64))[nodes]
+        far.append(same.with_columns(distance=distances).filter(distances > t + ROUNDING))
+    if (found := pl.concat(far)).height:
+        problems.append(
+            f"t-closeness: {counted(found['case'].n_unique(), 'case')} with a prefix whose durations are further "
+            f"than {t:g} from those of its activity. The furthest is at {found['distance'].to_numpy().max():.4g}."
+        )
+    claim += f" Durations are within {t:g} of their activity's after every prefix, and are not hidden."
+    return Finding(claim, [_activity(log), *roles.time], int(sizes.min()), sizes < k, problems)
+
+
+def _patterns(
+    log: WrittenLog,
+    k: int,
+    kept: list[str],
+    sensitive: Names | None = None,
+    knowledge: str | None = None,
+    length: int | None = None,
+    items: str | None = None,
+    resource: str | None = None,
+    resolution: str | None = None,
+    confidence: float | None = None,
+) -> Finding:
+    secrets = log.columns(sensitive, "--sensitive")
+    background = settle_background(knowledge, length, items, resolution, confidence, secrets)
+    resource = resource_column(log.source, background.items, resource)
+    covered = ([] if background.items == "resource" else [_activity(log)]) + ([resource] if resource else [])
+    steps = log.steps(needs_times=background.resolution is not None)
+    steps, problems = steps.with_columns(item=log.cells(covered)[steps["row"]]), []
+    if background.resolution:
+        covered, unit = [*covered, *log.events.roles.time], UNIT_SECONDS[background.resolution] * 1_000_000
+        # In a release of ours every case began at the start of 1970, even if its first event was deleted.
+        is_ours = steps["time"].min() == 0 or log.has_manifest
+        since = pl.col("time") - (0 if is_ours else pl.col("time").min().over("case"))
+        steps = steps.with_columns(unit=since // unit, rest=since % unit)
+        steps = steps.with_columns(item=numbered(steps, "item", "unit"))
+        if finer := steps.filter(pl.col("rest") > 0)["case"].n_unique():
+            problems.append(f"Times: {counted(finer, 'case')} with times finer than the {background.resolution}.")
+    traces = _sequences(steps["case"].to_numpy(), steps["item"].to_numpy())
+    if background.knowledge in ("set", "multiset"):
+        traces = (traces.list.unique() if background.knowledge == "set" else traces).list.sort()
+    values = [ranked(log.case_values(name)).ranks for name in secrets]
+    rare, telling, least = violating_cases(traces, values, background.length, k, background.confidence or 1.0)
+    if rare.any():
+        problems.append(
+            f"K: {counted(rare.sum(), 'case')} with a pattern that fewer than {k} hold. The rarest has {least}."
+        )
+    if telling.any():
+        problems.append(
+            f"C: {counted(telling.sum(), 'case')} with a pattern that tells too much about {listed(secrets)}."
+        )
+    return Finding(background.statement(k, secrets), [*covered, *secrets], least, rare, problems)
+
+
+def _activity(log: WrittenLog) -> str:
+    if log.events.roles.activity is None:
+        raise InputError(f"{log.source.name} has nothing with a usual name for the activity. Name it with --activity.")
+    return log.events.roles.activity
+
+
+def _sequences(owners: Integers, items: Integers) -> pl.Series:
+    return pl.DataFrame({"case": owners, "item": items}).group_by("case").agg("item").sort("case")["item"]
+
+
+def _classes(sequences: pl.Series) -> Integers:
+    return numbered(sequences.to_frame("trace"), "trace")
+
+
+def _prefixes(steps: pl.DataFrame) -> Integers:
+    """A number for each event, which is equal where the traces are equal up to it. The span compared doubles."""
+    names, span = steps.select("case", name="item", step=pl.int_range(pl.len()).over("case")), 1
+    while span <= names["step"].to_numpy().max():
+        names = names.with_columns(before=pl.when(pl.col("step") >= span).then(pl.col("name").shift(span)))
+        names, span = names.with_columns(name=numbered(names, "before", "name")), 2 * span
+    return numbered(names, "step", "name")
+
+
+def _size_problems(sizes: Integers, k: int, where: str) -> list[str]:
+    exposed = int((sizes < k).sum())
+    return [f"k-anonymity: {counted(exposed, 'case')} {where} {k}. The smallest has {sizes.min()}."] * bool(exposed)
+
+
+_TLKC = ("sensitive", "knowledge", "length", "items", "resource", "resolution", "confidence")
+CHECKS: dict[str, tuple[str, Callable[..., Finding], tuple[str, ...]]] = {
+    "cluster": ("k-anonymity", _whole_cases, ("sensitive", "l_diversity", "t_closeness")),
+    "pretsa": ("pretsa", _prefix_tree, ("t_closeness",)),
+    "pretsa-best-first": ("pretsa", _prefix_tree, ("t_closeness",)),
+    "tlkc": ("tlkc", _patterns, _TLKC),
+}
+OPTIONS = (*_TLKC, "keep", "l_diversity", "t_closeness")
