@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import incrowd
-from incrowd import examples, logs, purchases
-from incrowd.drafting import inspect
+from incrowd import examples, inspect, logs, purchases
 
 TWENTY = range(20)
 

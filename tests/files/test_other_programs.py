@@ -240,3 +240,20 @@ def test_no_row_of_our_own_file_is_set_aside(tmp_path, extension, width):
     frame = pl.DataFrame({"sep=;": [None, "kg", None, "1", "2", "Total"], "1": [None, None, None, "1", "2", "3"]})
     write_frame(frame[:, :width], tmp_path / f"out.{extension}")
     assert read_release(tmp_path / f"out.{extension}", {}, is_ours=True).frame.equals(frame[:, :width])
+
+
+def test_items_keep_their_labels_and_pseudonyms_get_none(tmp_path):
+    labels = {"customer": {1: "SECRET"}, "item": {7: "tea", 8: "SECRET"}}
+    frame = pl.DataFrame({"customer": [1, 2], "item": [7, 7]})
+    pyreadstat.write_sav(frame, tmp_path / "in.sav", variable_value_labels=labels)
+    purchases.protect(tmp_path / "in.sav", k=2).write(tmp_path / "out.sav")
+    assert pyreadstat.read_sav(tmp_path / "out.sav")[1].variable_value_labels == {"item": {7: "tea"}}
+
+
+def test_typed_items_and_activities_on_a_chosen_sheet(tmp_path):
+    rows = [["case", "activity"], [1, "pay bill"], [2, " pay\u00a0bill"]]
+    path = workbook(tmp_path / "in.xlsx", first=[["a", "b"], [1, 2]], second=rows)
+    assert purchases.protect(path, k=2, customer="case", item="activity", sheet=2).dummies == 0
+    logs.protect(path, k=2, sheet=2).write(tmp_path / "out.csv")
+    assert logs.compare(path, tmp_path / "out.csv", sheet=2).to_dict()
+    assert logs.protect(path, k=2, sheet=2).before.variants == 1

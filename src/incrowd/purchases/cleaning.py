@@ -67,7 +67,9 @@ class Cleaned:
         for column in source.frame:
             source.require_plain(column.name)
             source.refuse(column.is_null(), column.name, "the value is missing", "Fill it in, or remove the row.")
-        table = pl.DataFrame({"item": _as_code(source.frame[:, 0]), "category": source.frame[:, 1]}).cast(pl.String)
+        table = pl.DataFrame(
+            {"item": _as_code(source.words(source.frame.columns[0])), "category": source.frame[:, 1]}
+        ).cast(pl.String)
         clashes = table.select(pl.col("category") != pl.col("category").first().over("item")).to_series()
         source.refuse(clashes, source.frame.columns[0], "the item already has another category", "Keep one of the two.")
         table, items = table.unique("item"), _as_code(self.rows["item"])
@@ -100,7 +102,7 @@ def clean_rows(source: Source, roles: Roles, dates: str | None, returns: str | N
     """The rows that have a customer and an item, with returns settled."""
     if dates is not None and "time" not in roles.columns:
         raise SettingsError("--dates needs --time.")
-    items = source.frame[roles.columns["item"]]
+    items = source.words(roles.columns["item"])
     items = items.fill_nan(None) if items.dtype.is_float() else items
     keys = pl.DataFrame({"customer": identifiers(source.frame[roles.columns["customer"]]), "item": items})
     policy = _returns_policy(returns, roles)

@@ -175,6 +175,7 @@ def protect(
         _mapping=pl.DataFrame({"original": ids.gather(truth), "released": np.arange(1, len(truth) + 1)}),
         _flavour=released_flavour(source, frame[released.columns["item"]], is_unchanged=categories is None),
         _inputs=cleaned.paths,
+        _codebook=source.codebook.passing([released.columns["item"]] * (categories is None)),
     )
 
 
