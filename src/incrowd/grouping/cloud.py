@@ -13,7 +13,8 @@ from incrowd.grouping.spanning_tree import SpanningTree, build_spanning_tree
 class Cloud:
     """The records are shuffled by the seed, so that no method breaks its ties by their order in the file."""
 
-    def __init__(self, points: Floats, seed: int = 0) -> None:
+    def __init__(self, points: Floats, seed: int = 0, share: float = 1.0) -> None:
+        self.share = share  # Of the whole table, whose parts divide its effort between them.
         self._seed = seed
         self._order = np.random.default_rng([seed, 0]).permutation(len(points))
         varying = np.flatnonzero((points != points[0]).any(axis=0))

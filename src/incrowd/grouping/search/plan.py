@@ -35,11 +35,11 @@ class Plan(NamedTuple):
     recombines: bool
 
 
-def make_plan(rows: int, columns: int, k: int, effort: str) -> Plan:
+def make_plan(rows: int, columns: int, k: int, effort: str, share: float = 1.0) -> Plan:
     level = _EFFORTS[effort]
-    work = level.base_work * min(1.0, rows / _BASE_ROWS) + level.work_per_record * rows
+    work = level.base_work * min(share, rows / _BASE_ROWS) + level.work_per_record * rows
     work /= max(1.0, columns / _NARROW) ** 0.5
     rounds = min(max(int(work / rows / _ROUND_WORK_PER_RECORD), level.fewest_rounds), level.most_rounds)
     block = max(min(max(rows // _BLOCKS_WANTED, _SMALLEST_BLOCK), level.largest_block), _GROUPS_PER_BLOCK * k)
-    chains = level.chains if rows < _ONE_CHAIN_FROM else 1
-    return Plan(chains, rounds, -(-rows // block), work / rounds, chains > 1 and rows <= _RECOMBINE_UP_TO)
+    chains = level.chains if rows / share < _ONE_CHAIN_FROM else 1
+    return Plan(chains, rounds, -(-rows // block), work / rounds, chains > 1 and rows / share <= _RECOMBINE_UP_TO)

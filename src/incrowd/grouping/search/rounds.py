@@ -47,7 +47,7 @@ def search(cloud: Cloud, k: int, effort: str) -> Integers:
         return one_column_optimum(cloud.points[:, 0], k)
     labels = _group_surplus_copies(cloud.points, k)
     rest = np.flatnonzero(labels < 0)
-    labels[rest] = labels.max() + 1 + _search_all(cloud.points[rest], k, effort, cloud.generator())
+    labels[rest] = labels.max() + 1 + _search_all(cloud.points[rest], k, effort, cloud.share, cloud.generator())
     return renumbered(labels)
 
 
@@ -66,10 +66,10 @@ def _group_surplus_copies(points: Floats, k: int) -> Integers:
     return labels
 
 
-def _search_all(points: Floats, k: int, effort: str, generator: np.random.Generator) -> Integers:
+def _search_all(points: Floats, k: int, effort: str, share: float, generator: np.random.Generator) -> Integers:
     if len(points) < 2 * k:
         return np.zeros(len(points), np.int64)
-    plan = make_plan(len(points), points.shape[1], k, effort)
+    plan = make_plan(len(points), points.shape[1], k, effort, share)
     hottest = _HOTTEST * min(1.0, plan.work_per_round / len(points) / _HOT_WORK_PER_RECORD)
     met: list[Integers] = []
     with progress.task("Searching for the best groups", plan.rounds + 1) as show:

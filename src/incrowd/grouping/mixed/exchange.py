@@ -1,0 +1,192 @@
+"""Annealing by swaps and shifts, on the true cost of mixed records. Groups may have any size from k up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from incrowd.arrays import Floats, Integers
+from incrowd.compiled.chance import Dice, below, exponential
+from incrowd.compiled.jit import inlined, kernel
+from incrowd.grouping.mixed.demands import Demands, shortfall
+from incrowd.grouping.mixed.records import Records
+from incrowd.grouping.search.neighbours import Neighbours
+
+_WORK_PER_PROPOSAL = 4
+_DRAFTS = 2  # Group numbers at the end, for the two groups of a move on trial.
+
+
+class Terms(NamedTuple):
+    k: int
+    work: int  # In records looked at.
+    temperature: float  # As a share of the local scale.
+    fine: float  # The cost of each unit of shortfall.
+
+
+class Rings(NamedTuple):
+    """The members of a group form a ring."""
+
+    labels: Integers
+    following: Integers
+    preceding: Integers
+    donors: Integers
+    sizes: Integers
+    centres: Floats
+    costs: Floats
+    shortfalls: Floats
+    members: Integers  # This and the rest are scratch space.
+    offers: Floats  # What the group would cost with each member as its donor.
+    tally: Integers
+    scratch: Integers
+
+
+def new_rings(records: Records, labels: Integers, demands: Demands) -> Rings:
+    sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
+    ends = np.cumsum(sizes)
+    following = np.empty_like(labels)
+    following[order] = np.roll(order, -1)
+    following[order[ends - 1]] = order[ends - sizes]
+    return Rings(
+        labels=labels.copy(),
+        following=following,
+        preceding=np.argsort(following),
+        donors=np.pad(order[ends - 1], (0, _DRAFTS)),
+        sizes=np.pad(sizes, (0, _DRAFTS)),
+        centres=np.zeros((len(sizes) + _DRAFTS, records.numbers.shape[1])),
+        costs=np.zeros(len(sizes) + _DRAFTS),
+        shortfalls=np.zeros(len(sizes) + _DRAFTS),
+        members=np.empty_like(labels),
+        offers=np.empty(len(labels)),
+        tally=np.zeros(max(len(demands.shares), records.codes.max(initial=0) + 1), np.int64),
+        scratch=np.empty_like(labels),
+    )
+
+
+@kernel
+def exchange(
+    records: Records, demands: Demands, rings: Rings, neighbours: Neighbours, visits: Integers, terms: Terms, dice: Dice
+) -> None:
+    for group in range(len(rings.sizes) - _DRAFTS):
+        _draft(records, demands, rings, rings.donors[group], group, np.inf)
+    work = terms.work
+    while work > 0:
+        work -= _WORK_PER_PROPOSAL
+        record = other = visits[below(dice, len(visits))]
+        for _ in range(1 + below(dice, 2)):
+            other = neighbours.records[other, below(dice, 1 + below(dice, neighbours.records.shape[1]))]
+        if below(dice, 2):
+            other = rings.following[other]
+        if below(dice, 2):
+            record, other = other, record
+        if rings.labels[record] != rings.labels[other]:
+            swaps = rings.sizes[rings.labels[record]] == terms.k or below(dice, 2) == 0
+            heat = terms.temperature * min(neighbours.scales[record], neighbours.scales[other]) * exponential(dice)
+            work -= _try(records, demands, rings, record, other, swaps, heat, terms.fine)
+
+
+@inlined
+def _try(
+    records: Records, demands: Demands, rings: Rings, record: int, other: int, swaps: bool, heat: float, fine: float
+) -> int:
+    """Move a record to the group of another, and perhaps that one back, unless it costs more than `heat`."""
+    home, target = rings.labels[record], rings.labels[other]
+    short, cost = rings.shortfalls[home] + rings.shortfalls[target], rings.costs[home] + rings.costs[target]
+    estimate = _misfit(records, rings, record, target) - _misfit(records, rings, record, home)
+    if swaps:
+        estimate += _misfit(records, rings, other, home) - _misfit(records, rings, other, target)
+    size: int = rings.sizes[home] + rings.sizes[target]
+    # New centres and donors may win back about what two members cost.
+    if estimate > heat + fine * short + 2 * cost / size:
+        return 0
+    at_home, at_target, first = rings.following[record], rings.following[other], len(rings.sizes) - _DRAFTS
+    _move(rings, record, at_target)
+    if swaps:
+        _move(rings, other, at_home)
+    left = cost + heat + fine * short
+    left -= _draft(records, demands, rings, at_home, first, left)
+    left -= _draft(records, demands, rings, at_target, first + 1, left)
+    rise = rings.shortfalls[first] + rings.shortfalls[first + 1] - short
+    if left >= 0 and rings.costs[first] + rings.costs[first + 1] + fine * rise <= cost + heat:
+        _adopt(rings, first, home)
+        _adopt(rings, first + 1, target)
+    else:
+        _move(rings, record, at_home)
+        if swaps:
+            _move(rings, other, at_target)
+    return size
+
+
+@inlined
+def _adopt(rings: Rings, draft: int, group: int) -> None:
+    rings.sizes[group], rings.donors[group] = rings.sizes[draft], rings.donors[draft]
+    rings.costs[group], rings.shortfalls[group] = rings.costs[draft], rings.shortfalls[draft]
+    for column in range(rings.centres.shape[1]):
+        rings.centres[group, column] = rings.centres[draft, column]
+
+
+@inlined
+def _move(rings: Rings, record: int, host: int) -> None:
+    """Take a record out of its ring, and put it in that of another."""
+    before, after = rings.preceding[record], rings.following[record]
+    rings.following[before], rings.preceding[after] = after, before
+    after = rings.following[host]
+    rings.following[host], rings.preceding[after] = record, record
+    rings.preceding[record], rings.following[record], rings.labels[record] = host, after, rings.labels[host]
+
+
+@inlined
+def _misfit(records: Records, rings: Rings, record: int, group: int) -> float:
+    """What a record costs in a group whose centre and donor stay as they are."""
+    cost, donor = 0.0, rings.donors[group]
+    for column in range(records.numbers.shape[1]):
+        cost += (records.numbers[record, column] - rings.centres[group, column]) ** 2
+    for column in range(records.ranks.shape[1]):
+        cost += (records.ranks[record, column] - records.ranks[donor, column]) ** 2
+    for column in range(records.codes.shape[1]):
+        cost += records.penalties[column] * (records.codes[record, column] != records.codes[donor, column])
+    return cost
+
+
+@inlined
+def _draft(records: Records, demands: Demands, rings: Rings, start: int, group: int, limit: float) -> float:
+    """Describe the ring of `start` under the number `group`, and give its cost. Above `limit`, only that counts."""
+    size, member, offers = 0, start, rings.offers
+    while size == 0 or member != start:
+        rings.members[size], offers[size] = member, 0.0
+        size, member = size + 1, rings.following[member]
+    members, cost = rings.members[:size], 0.0
+    for column in range(records.numbers.shape[1]):
+        mean, squares = _spread(records.numbers, members, column)
+        rings.centres[group, column] = mean
+        cost += squares
+    for column in range(records.ranks.shape[1]):
+        mean, squares = _spread(records.ranks, members, column)
+        cost += squares
+        for place in range(size):
+            offers[place] += size * (records.ranks[members[place], column] - mean) ** 2
+    for column in range(records.codes.shape[1]):
+        for member in members:
+            rings.tally[records.codes[member, column]] += 1
+        for place in range(size):
+            offers[place] += records.penalties[column] * (size - rings.tally[records.codes[members[place], column]])
+        for member in members:
+            rings.tally[records.codes[member, column]] = 0
+    best = 0
+    for place in range(size):
+        if offers[place] < offers[best]:
+            best = place
+    cost += offers[best]
+    rings.sizes[group], rings.donors[group], rings.costs[group] = size, members[best], cost
+    if cost <= limit:
+        rings.shortfalls[group] = shortfall(demands, members, rings.tally, rings.scratch)
+    return float(cost)
+
+
+@inlined
+def _spread(values: Floats, members: Integers, column: int) -> tuple[float, float]:
+    """The mean, and the sum of squares around it."""
+    origin, total, squares = values[members[0], column], 0.0, 0.0
+    for member in members:
+        offset = values[member, column] - origin
+        total += offset
+        squares += offset * offset
+    return origin + total / len(members), squares - total * total / len(members)

@@ -1,0 +1,116 @@
+"""A method groups the records as points. Rounds of exchanges then meet the requirement, and lower the true cost."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from incrowd import progress
+from incrowd.arrays import Floats, Integers
+from incrowd.compiled.chance import new_dice
+from incrowd.compiled.threads import in_parallel
+from incrowd.compiled.vectors import padded
+from incrowd.grouping.diversity import Requirement, made_diverse
+from incrowd.grouping.mixed.demands import new_demands
+from incrowd.grouping.mixed.exchange import Terms, exchange, new_rings
+from incrowd.grouping.mixed.halving import halved
+from incrowd.grouping.mixed.records import Records, donors
+from incrowd.grouping.partition import by_group, group_means
+from incrowd.grouping.search.blocks import cut_into_blocks
+from incrowd.grouping.search.neighbours import find_neighbours
+
+# For each effort: the rounds, and a round's work for each record and for the table as a whole.
+_EFFORTS = {"fast": (3, 50, 1e5), "normal": (6, 100, 1e6), "best": (24, 400, 5e6)}
+_BASE_ROWS = 800
+_BLOCK = 2048
+_GROUPS_PER_BLOCK = 16
+_NEIGHBOURS = 48
+_VISITS_PER_RECORD = 8
+_HOTTEST = 0.2
+_FINES = (0.02, 1.0)  # In the first and the last round of mending, as shares of the total variance.
+_FORBIDDEN = 1e100
+
+
+class Refiner(NamedTuple):
+    records: Records
+    points: Floats
+    k: int
+    requirement: Requirement
+    effort: str
+    share: float  # Of the whole table's records.
+    generator: np.random.Generator
+
+    def refined(self, labels: Integers, may_start_afresh: bool) -> Integers:
+        """All the records together must meet the requirement."""
+        if self.requirement.failing(labels).any():
+            labels = self._halved(made_diverse(self.points, self._mended(labels), self.requirement))
+            # Where the secrets follow the points, joining ends in a few huge groups. Even splits do not.
+            if may_start_afresh and self.requirement.most_distance is not None:
+                starts = labels, self._halved(np.zeros_like(labels))
+                labels = min(map(self._annealed, starts), key=lambda labels: self._costs(labels).sum())
+                return made_diverse(self.points, labels, self.requirement)
+        return made_diverse(self.points, self._annealed(labels), self.requirement)
+
+    def _mended(self, labels: Integers) -> Integers:
+        """A rising fine lets the cheap repairs come first."""
+        fines = np.geomspace(*_FINES, _EFFORTS[self.effort][0]) * (self.points.var(axis=0).sum() or 1.0)
+        with progress.task("Making the groups diverse", len(fines)) as show:
+            for number, fine in enumerate(fines):
+                labels = self._round(labels, _HOTTEST / 2, fine)
+                show(number + 1)
+        return labels
+
+    def _annealed(self, labels: Integers) -> Integers:
+        temperatures = np.linspace(_HOTTEST, 0, _EFFORTS[self.effort][0])
+        with progress.task("Exchanging rows", len(temperatures)) as show:
+            for number, temperature in enumerate(temperatures):
+                labels = self._round(self._halved(labels) if number else labels, temperature, _FORBIDDEN)
+                show(number + 1)
+        return labels
+
+    def _halved(self, labels: Integers) -> Integers:
+        return halved(self.points, labels, self.k, self.requirement, self.generator)
+
+    def _costs(self, labels: Integers) -> Floats:
+        """Of each group."""
+        records, given = self.records, self.records.among(donors(self.records, labels, self.generator)[labels])
+        costs = ((records.numbers - group_means(records.numbers, labels)[labels]) ** 2).sum(axis=1)
+        costs += ((records.ranks - given.ranks) ** 2).sum(axis=1)
+        costs += ((records.codes != given.codes) * records.penalties).sum(axis=1)
+        return np.bincount(labels, costs).astype(np.float64)
+
+    def _round(self, labels: Integers, temperature: float, fine: float) -> Integers:
+        sizes, (_, work_per_record, base_work) = np.bincount(labels), _EFFORTS[self.effort]
+        costs = self._costs(labels) + (fine * self.requirement.failing(labels) if fine < _FORBIDDEN else 0)
+        weights = np.sqrt(costs / sizes)[labels]
+        if len(sizes) == 1 or not weights.any():
+            return labels
+        work = work_per_record * len(labels) + base_work * min(self.share, len(labels) / _BASE_ROWS)
+        weights *= work / weights.sum()
+        count = max(1, min(-(-len(labels) // _BLOCK), len(sizes) // _GROUPS_PER_BLOCK))
+        order, bounds = by_group(cut_into_blocks(group_means(self.points, labels), count, self.generator)[labels])
+        blocks = zip(np.split(order, bounds[1:-1]), self.generator.spawn(count), strict=True)
+        labels = labels.copy()
+        in_parallel(partial(self._exchange, labels, weights, temperature, fine), blocks)
+        return labels
+
+    def _exchange(
+        self,
+        labels: Integers,
+        weights: Floats,
+        temperature: float,
+        fine: float,
+        block: tuple[Integers, np.random.Generator],
+    ) -> None:
+        rows, generator = block
+        (names, own), work = np.unique(labels[rows], return_inverse=True), weights[rows].sum()
+        if len(names) == 1 or work < 1:
+            return
+        records, demands = self.records.among(rows), new_demands(self.requirement.among(rows), len(rows))
+        rings = new_rings(records, own, demands)
+        neighbours = find_neighbours(padded(self.points[rows]), min(self.k, 6), _NEIGHBOURS, generator)
+        shares = weights[rows] * (_VISITS_PER_RECORD * len(rows) / work) + generator.random(len(rows))
+        visits = np.repeat(np.arange(len(rows)), shares.astype(np.int64))
+        terms = Terms(self.k, int(work), float(temperature), float(fine))
+        exchange(records, demands, rings, neighbours, visits, terms, new_dice(generator))
+        labels[rows] = names[rings.labels]
