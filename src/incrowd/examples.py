@@ -17,6 +17,9 @@ def patients(count: int = 1000) -> pl.DataFrame:
             "weight_kg": (mass_index * (height / 100) ** 2).round(1),
             "days_in_hospital": 1 + generator.poisson(generator.gamma(2, age / 30)),
             "outcome": np.where(generator.random(count) < age / 400, "readmitted", "recovered"),
+            "sex": np.where(height + generator.normal(0, 6, count) > 171, "male", "female"),
+            "admitted": np.datetime64("2024-01-01") + generator.integers(366, size=count),
+            "smoker": pl.Series(generator.choice(["yes", "no", ""], count, p=[0.2, 0.7, 0.1])).replace("", None),
         }
     )
 

@@ -59,11 +59,13 @@ def ranked(column: pl.Series) -> Ranked:
     return Ranked(ranks - ranks.min(initial=1), text.is_null().to_numpy(), is_ordered)
 
 
-def sensitive_problems(classes: Integers, columns: Mapping[str, pl.Series], demand: Demand, unit: str) -> list[str]:
+def sensitive_problems(
+    classes: Integers, columns: Mapping[str, pl.Series | Ranked], demand: Demand, unit: str
+) -> list[str]:
     """`classes` numbers the classes from 0, and `unit` is what a member is called."""
     problems, sizes = [], np.bincount(classes)
     for name, column in columns.items():
-        values = ranked(column)
+        values = column if isinstance(column, Ranked) else ranked(column)
         if demand.l_diversity is not None:
             distinct = distinct_values(classes, values)
             if touched := int(sizes[distinct < demand.l_diversity].sum()):

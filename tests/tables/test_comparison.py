@@ -2,10 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
+from scipy.stats import binomtest
 
 import incrowd
-from incrowd import tables
-from incrowd.tables.linkage import linkage_rate
+from incrowd import examples, tables
+from incrowd.tables.linkage import nearest_row
 
 
 def test_figures_match_plain_numpy(people):
@@ -23,7 +24,7 @@ def test_figures_match_plain_numpy(people):
 
 def test_releasing_the_original_loses_nothing_and_hides_nobody(people):
     result = tables.compare(people, people)
-    assert (result.loss, result.linkage) == (0, 1)
+    assert (result.loss, result.linkage.rate, result.linkage.high) == (0, 1, 1)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -32,7 +33,7 @@ def test_linkage_shares_credit_among_ties(seed):
     distances = cdist(before, after + 0.5)
     nearest = distances == distances.min(axis=1, keepdims=True)
     expected = (nearest.diagonal() / nearest.sum(axis=1)).mean()
-    assert linkage_rate(before, after + 0.5, np.arange(80)) == (pytest.approx(expected), 80)
+    assert nearest_row(before, after + 0.5, np.arange(80)).rate == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("k", [4, 60])
@@ -41,7 +42,7 @@ def test_our_release_is_measured_with_or_without_its_mapping(tmp_path, people_cs
     release.write(out, mapping=link)
     paired = tables.compare(people_csv, out, mapping=link)
     assert paired.loss == pytest.approx(release.loss)
-    assert 0 < paired.linkage <= 1 / k + 1e-12
+    assert 0 < paired.linkage.rate <= 1 / k + 1e-12
     unpaired = tables.compare(people_csv, out)
     assert (unpaired.loss, unpaired.linkage) == (pytest.approx(release.loss), None)
 
@@ -67,3 +68,60 @@ def test_rows_that_cannot_be_paired_are_refused(people):
     for release in (people.head(30), (people + 1).reverse()):
         with pytest.raises(incrowd.InputError, match="--mapping"):
             tables.compare(people, release)
+
+
+@pytest.mark.parametrize("hits", [0, 3, 40])
+def test_intervals_are_wilsons(hits):
+    attack = tables.Attack.of(hits, 40)
+    assert (attack.low, attack.high) == pytest.approx(binomtest(hits, 40).proportion_ci(method="wilson"), abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["search", "mdav"])
+def test_knowing_the_method_finds_the_class_and_no_more(tmp_path, method):
+    frame = examples.patients(200).drop("patient_id")
+    release = tables.protect(frame, k=4, strata="sex", sensitive="outcome", l_diversity=2, method=method, seed=7)
+    release.write(tmp_path / "out.csv")
+    result = tables.compare(frame, tmp_path / "out.csv", mapping=release.mapping, seed=7)
+    assert result.linkage.rate < result.rerun.rate == pytest.approx(release.risk_after.classes / 200)
+    assert (result.k, "25%" in str(result)) == (4, True)
+
+
+def test_another_tools_method_is_rerun_when_it_is_named(people):
+    release = tables.protect(people, k=3, method="mdav")
+    theirs = release.data[release.mapping["released"] - 1]
+    assert tables.compare(people, theirs).rerun is None
+    assert tables.compare(people, theirs, k=3, method="mdav").rerun.rate == pytest.approx(1 / 3)
+
+
+def test_two_releases_are_intersected():
+    frame = examples.patients(150).select("age", "height_cm", "weight_kg", "days_in_hospital")
+    one, other = (
+        tables.protect(frame, k=5, keep="days_in_hospital", method=method) for method in ("mdav", "projection")
+    )
+    result = tables.compare(frame, one.data, mapping=one.mapping, second=other.data, second_mapping=other.mapping)
+    first, second = ([row[:3] for row in each.data[each.mapping["released"] - 1].rows()] for each in (one, other))
+    days, matched, joined = frame["days_in_hospital"].to_list(), 0, 0
+    for person in range(150):
+        fellows = [row for row in range(150) if first[row] == first[person]]
+        seen = {days[row] for row in range(150) if second[row] == second[person]}
+        matched += 1 / sum(days[row] in seen for row in fellows) / 150
+        joined += 1 / sum(second[row] == second[person] for row in fellows) / 150
+    assert (result.intersection.rate, result.joined_intersection.rate) == pytest.approx((matched, joined))
+    assert result.intersection.low > 1 / 5
+    twice = tables.compare(frame, one.data, mapping=one.mapping, second=one.data, second_mapping=one.mapping)
+    assert twice.intersection.rate == pytest.approx(1 / 5)
+
+
+def test_a_mixed_release_without_its_mapping_shows_only_distributions(tmp_path):
+    frame = pl.DataFrame({"age": [20, 21, 22, 50, 51, 52], "sex": list("ffmmmm")})
+    tables.protect(frame, k=3).write(tmp_path / "out.csv")
+    result = tables.compare(frame, tmp_path / "out.csv")
+    assert (result.loss, result.linkage, result.columns["sex"].share_moved) == (None, None, pytest.approx(1 / 6))
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "mdav"}, {"k": 3, "seed": 1, "rerun": False}, {"second_mapping": "x.csv"}]
+)
+def test_an_attack_option_that_cannot_apply_is_refused(people, options):
+    with pytest.raises(incrowd.SettingsError, match="apply"):
+        tables.compare(people, people, **options)

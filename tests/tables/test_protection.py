@@ -180,22 +180,18 @@ def test_bad_settings(people, settings, message):
     ("cell", "cause"),
     [
         ("Smith", "text"),
-        ("", "missing"),
-        ("NA", "missing"),
-        ("nan", "missing"),
         ("inf", "infinite"),
         ("1e999", "infinite"),
-        ("01234", "leading zero"),
     ],
 )
 def test_a_bad_cell_is_named_by_its_place_and_not_quoted(tmp_path, cell, cause):
     (tmp_path / "in.csv").write_text(f'x,y,z\n1,2,"a\nb"\n\n3,{cell},c\n5,6,d\n')
     with pytest.raises(incrowd.InputError, match=f"line 5, column 'y': .*{cause}") as caught:
         tables.protect(tmp_path / "in.csv", k=2, keep="z")
-    assert cell in ("", "inf") or cell not in str(caught.value).replace(str(tmp_path), "")
+    assert cell == "inf" or cell not in str(caught.value).replace(str(tmp_path), "")
 
 
-@pytest.mark.parametrize("column", [[True, False], [1.0, float("nan")], [1, None], [[1], [2]], ["a", "b"]])
-def test_a_frame_column_that_is_not_numbers_is_refused(column):
+@pytest.mark.parametrize("column", [[[1], [2]], [b"a", b"b"]])
+def test_a_frame_column_of_lists_or_bytes_is_refused(column):
     with pytest.raises(incrowd.InputError, match="column 'x'"):
         tables.protect(pl.DataFrame({"x": column}), k=2)

@@ -37,3 +37,22 @@ def test_search_comes_close_to_the_best_known(public_data, name, k):
 
 def test_search_gathers_the_outliers_of_a_large_table(public_data):
     assert loss(public_data, "shuttle", k=3) < 2.12  # sdcMicro's MDAV: 2.209.
+
+
+@pytest.mark.parametrize(
+    ("quasi", "individual", "household"),
+    [
+        ("urbrur,water,sex,age", (0.0465168705655, 24.7838722150), (0.2485880816285, 117.202205076)),
+        (
+            "urbrur,roof,walls,water,electcon,relat,sex",
+            (0.0465168705655, 10.7782989187),
+            (0.2270364467778, 51.812927436),
+        ),
+    ],
+)
+def test_risk_from_weights_is_that_of_sdcmicro(public_data, quasi, individual, household):
+    """The highest risk and the expected re-identifications that createSdcObj gives in sdcMicro 5.8.1."""
+    source = public_data / "tables" / "households.csv"
+    risk = tables.risk(source, quasi=quasi, weights="sampling_weight", household="ori_hid")
+    assert (risk.individual_risk.highest, risk.individual_risk.expected) == pytest.approx(individual, rel=1e-9)
+    assert (risk.household_risk.highest, risk.household_risk.expected) == pytest.approx(household, rel=1e-9)

@@ -1,170 +1,200 @@
-"""`table compare`: what a release lost, and what record linkage still achieves."""
+"""`table compare`: what a release lost, and what attacks still achieve."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
-import polars as pl
 
-from incrowd.arrays import Floats, Integers
-from incrowd.errors import InputError, SettingsError
-from incrowd.files.mapping import WRONG_MAPPING, read_mapping
-from incrowd.files.reading import Data, read, read_release
-from incrowd.files.source import ReadOptions, Source
-from incrowd.files.writing import unescaped
-from incrowd.manifest import manifest_beside
+from incrowd.arrays import Floats
+from incrowd.errors import SettingsError
+from incrowd.files.kinds import Ordinals, declared_kinds, typed
+from incrowd.files.reading import Data, read
+from incrowd.files.source import ReadOptions
 from incrowd.results import PRIVATE, Frozen, Grid, Result, Section, counted, percent
-from incrowd.settings import Names, listed
-from incrowd.tables.exposure import measure_risk
-from incrowd.tables.linkage import linkage_rate
-from incrowd.tables.model import Scale, column_losses, quasi_values
-
-_SAME = 1e-6
-
-
-@dataclass(frozen=True)
-class ColumnChange:
-    loss: float
-    mean_shift: float  # In standard deviations of the original.
-    variance_change: float  # As a share of the original variance.
+from incrowd.settings import Names, listed, whole_number
+from incrowd.settings_file import takes_settings
+from incrowd.tables.attacks import Target
+from incrowd.tables.changes import ColumnChange, column_change, correlation_changes
+from incrowd.tables.linkage import Attack
+from incrowd.tables.model import Column, overall_loss
+from incrowd.tables.pairing import Pairs, Published, changed_columns, lacking_variances, mapped_pairs, pairs_by_position
+from incrowd.tables.weights import sampling_weights
 
 
 @dataclass(frozen=True, repr=False)
 class TableComparison(Result):
-    loss: float
+    """The loss and the attacks are None where the rows cannot be paired, or an attack was not asked for."""
+
+    loss: float | None
     columns: Mapping[str, ColumnChange]
-    mean_correlation_change: float | None  # Absolute, over all pairs of columns. None with fewer than two.
+    mean_correlation_change: float | None  # Absolute, over all pairs of ordered columns. None with fewer than two.
     largest_correlation_change: float | None
+    k: int
     smallest_class: int
-    linkage: float | None  # None if the rows cannot be paired.
-    linkage_targets: int
+    linkage: Attack | None
+    rerun: Attack | None
+    intersection: Attack | None
+    joined_intersection: Attack | None
     notes: tuple[str, ...]
 
     def _sections(self) -> list[Section]:
-        rows = [
-            (name, percent(change.loss), f"{round(change.mean_shift, 4) + 0.0:.4f}", percent(change.variance_change))
-            for name, change in self.columns.items()
-        ]
+        rows = []
+        for name, each in self.columns.items():
+            shift = "-" if each.mean_shift is None else f"{round(each.mean_shift, 4) + 0.0:.4f}"
+            rows.append(
+                (name, each.kind, percent(each.loss), shift, *map(percent, (each.variance_change, each.share_moved)))
+            )
         loss: list[str | Grid] = [
-            f"{percent(self.loss)} of the variance overall (SSE / SST).",
-            Grid(("Column", "Loss", "Mean shift (sd)", "Variance change"), rows),
+            "Not measured: it needs --mapping."
+            if self.loss is None
+            else f"{percent(self.loss)} of the variance overall (SSE / SST).",
+            Grid(("Column", "Kind", "Loss", "Mean shift (sd)", "Variance change", "Share moved"), rows),
         ]
         if self.mean_correlation_change is not None:
             loss.append(
                 f"Correlations changed by {self.mean_correlation_change:.4f} on average, "
                 f"and by {self.largest_correlation_change:.4f} at most."
             )
-        size = self.smallest_class
-        bound = f"The smallest class has {counted(size, 'row')}, which allows at most {percent(1 / size)}."
-        linkage = "Not measured: it needs --mapping."
-        if self.linkage is not None:
-            linkage = (
-                "An attacker who holds the original and picks the nearest released row is right for "
-                f"{percent(self.linkage)} of {self.linkage_targets:,} people."
-            )
-        return [("Loss", loss), ("Record linkage", [linkage, bound]), ("Notes", [*self.notes, PRIVATE])]
+        attacks = {
+            "picks the nearest released row": self.linkage,
+            "reruns the method first": self.rerun,
+            "intersects two releases": self.intersection,
+            "can also join their rows": self.joined_intersection,
+        }
+        rates = [
+            (label, percent(each.rate), f"{percent(each.low)} to {percent(each.high)}", percent(1 / self.k))
+            for label, each in attacks.items()
+            if each
+        ]
+        grid = Grid(
+            ("An attacker who holds the original and", "Is right for", "95% interval", f"1/k, k = {self.k}"), rates
+        )
+        smallest = f"The smallest class has {counted(self.smallest_class, 'row')}."
+        return [
+            ("Loss", loss),
+            ("Attacks", [grid if rates else "Not measured: they need --mapping.", smallest]),
+            ("Notes", [*self.notes, PRIVATE]),
+        ]
 
 
+@takes_settings
 def compare(
     original: Data,
     release: Data,
     *,
     quasi: Names | None = None,
     mapping: Data | None = None,
+    second: Data | None = None,
+    second_mapping: Data | None = None,
+    rerun: bool = True,
+    k: int | None = None,
+    method: str | None = None,
+    seed: int | None = None,
+    numeric: Names | None = None,
+    ordinal: Ordinals | None = None,
+    nominal: Names | None = None,
+    date: Names | None = None,
+    boolean: Names | None = None,
+    dates: str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> TableComparison:
     """Measure a release, ours or another tool's, against its original.
 
     `quasi` defaults to what the manifest says, or else to the shared columns that were changed. `mapping` pairs their
-    rows. Without it, another tool's rows are taken to be in the original order.
+    rows. Without it, another tool's rows are taken to be in the original order. An attacker reruns the manifest's
+    method, or `method` with `k` and `seed`, and intersects the release with a `second` one.
     """
-    manifest = manifest_beside(release, "table")
-    first, second = read(original, reading), read_release(release, reading, is_ours=manifest is not None)
+    published, first = Published.read(release, reading), read(original, reading)
+    manifest, notes = published.manifest, [*first.notes, *published.source.notes]
     if quasi is None:
-        quasi = manifest.setting("quasi", list) if manifest else _changed_columns(first, second)
+        quasi = published.named("quasi") or changed_columns(first, published.source)
     names = first.columns(quasi, "--quasi")
     if not names:
-        raise SettingsError(f"{first.name} and {second.name} have no column to compare. Check the files and --quasi.")
-    released_names = [second.column(name, "--quasi") for name in names]
-    values = quasi_values(first, names)
-    scale = Scale.of(values)
-    before, after = scale.scores(values), scale.scores(quasi_values(second, released_names))
-    notes = [*first.notes, *second.notes]
-    if others := [name for name in second.frame.columns if name not in released_names]:
-        notes.append(
-            f"The release also holds {listed(others)}. The attack here does not use that, but a real one could."
+        raise SettingsError(
+            f"{first.name} and {published.source.name} have no column to compare. Check the files and --quasi."
         )
-    shifts = after.mean(axis=0) - before.mean(axis=0)
-    variance_changes = after.var(axis=0) - before.var(axis=0)
-    linkage, targets = None, 0
-    if mapping is None and len(before) != len(after):
-        raise InputError(f"{first.name} and {second.name} differ in their number of rows. Pair them with --mapping.")
-    smallest_class = measure_risk(second.frame, released_names).smallest_class
-    if mapping is None and not _is_in_order(before, after, smallest_class, is_ours=manifest is not None):
-        losses = np.maximum(-variance_changes, 0.0)
-        notes.append("The rows are in another order, so the loss comes from the variances: exact for group means.")
-    else:
-        originals, released = _pairs(mapping, first, second, notes)
-        losses = column_losses(before[originals], after[released])
-        linkage, targets = linkage_rate(before[originals], after, released)
-    changes = np.abs(_correlations(after[:, scale.varies]) - _correlations(before[:, scale.varies]))
-    figures = np.column_stack([losses, shifts, variance_changes]).tolist()
+    known = names + [name for name in first.columns(published.named("strata"), "--strata") if name not in names]
+    given = declared_kinds(first, numeric=numeric, ordinal=ordinal, nominal=nominal, date=date, boolean=boolean)
+    if unused := [name for name in given if name not in known and not published.source.find(name)]:
+        raise SettingsError(f"--{given[unused[0]].kind} does not apply to {unused[0]!r}, which is not released.")
+    declared = published.kinds() | given
+    columns = [Column.of(typed(first, name, declared.get(name), dates)) for name in known]
+    compared, after = columns[: len(names)], {each.name: published.values(each, dates) for each in columns}
+    if others := [name for name in published.source.frame.columns if name not in map(published.source.find, known)]:
+        notes.append(
+            f"The release also holds {listed(others)}. Linkage here does not use that, but a real attack could."
+        )
+    if mapping is not None:
+        pairs: Pairs | None = mapped_pairs(mapping, first, published.source)
+    elif pairs := pairs_by_position(first, published, compared, after):
+        notes.append("With no --mapping, the rows of both files were taken to be in the same order.")
+    if pairs and (unpaired := first.frame.height - len(pairs.original)):
+        notes.append(f"Loss and attacks leave out {counted(unpaired, 'row')} that the mapping does not name.")
+    losses = _losses(compared, after, published, pairs, notes)
+    smallest_class = int(np.bincount(published.classes(known)).min())
+
+    options = {name: value for name, value in {"k": k, "method": method, "seed": seed}.items() if value is not None}
+    reruns = bool(rerun and pairs and (manifest or k is not None))
+    _check_attacks(pairs, reruns, method is not None or seed is not None, second, second_mapping)
+    linkage = repeated = matched = joined = None
+    if pairs:
+        target = Target(first, published, pairs, columns, after, dates)
+        if second is not None:
+            matched, joined, shared = target.intersections(Published.read(second, reading), second_mapping)
+            notes.append(
+                f"The two releases are intersected by {listed(shared) or 'nothing, as no column is unchanged in both'}."
+            )
+        linkage = target.linkage()
+        if reruns:
+            has_dates = bool(published.named("date")) or any(each.kind == "date" for each in columns)
+            repeated = target.rerun(original, declared, {**reading, **options, "dates": dates if has_dates else None})
+            notes.append(f"The attacker who reruns the method guesses the seed {seed or 0}. --seed changes the guess.")
+        elif rerun:
+            notes.append("To let the attacker rerun the method, give -k and --method.")
+
+    sides = (first, published.source)
+    weights = [sampling_weights(each, each.columns(published.named("weights"), "--weights")) for each in sides]
+    changes = correlation_changes(compared, after)
     return TableComparison(
-        loss=scale.overall(losses),
-        columns=Frozen({name: ColumnChange(*row) for name, row in zip(names, figures, strict=True)}),
+        loss=overall_loss(compared, losses) if len(losses) == len(compared) else None,
+        columns=Frozen(
+            {
+                each.name: column_change(each, after[each.name], losses.get(each.name), (weights[0], weights[1]))
+                for each in compared
+            }
+        ),
         mean_correlation_change=float(changes.mean()) if len(changes) else None,
         largest_correlation_change=float(changes.max()) if len(changes) else None,
+        k=whole_number("-k", k if k is not None else manifest.setting("k", int) if manifest else smallest_class, 1),
         smallest_class=smallest_class,
         linkage=linkage,
-        linkage_targets=targets,
+        rerun=repeated,
+        intersection=matched,
+        joined_intersection=joined,
         notes=tuple(notes),
     )
 
 
-def _pairs(mapping: Data | None, original: Source, release: Source, notes: list[str]) -> tuple[Integers, Integers]:
-    """Row numbers from 0, in the original and in the release, that stand for the same person."""
-    if mapping is None:
-        notes.append("With no --mapping, the rows of both files were taken to be in the same order.")
-        return np.arange(original.frame.height), np.arange(release.frame.height)
-    link, sides = read_mapping(mapping), []
-    for name, table in (("original", original), ("released", release)):
-        rows = link.frame[link.column(name, "--mapping")].cast(pl.Int64, strict=False)
-        is_row = rows.is_between(1, table.frame.height).fill_null(False)
-        link.refuse(~is_row, name, f"the entry is no row number of {table.name}", WRONG_MAPPING)
-        sides.append(rows.to_numpy() - 1)
-    if unpaired := original.frame.height - link.frame.height:
-        notes.append(f"Loss and linkage leave out {counted(unpaired, 'row')} that the mapping does not name.")
-    return sides[0], sides[1]
+def _losses(
+    columns: Sequence[Column], after: Mapping[str, Floats], release: Published, pairs: Pairs | None, notes: list[str]
+) -> dict[str, float]:
+    if pairs:
+        return {each.name: each.among(pairs.original).loss(after[each.name][pairs.released]) for each in columns}
+    if release.manifest and {"aggregate", "round", "weights"} & release.manifest.settings.keys():
+        return {}
+    if losses := lacking_variances(columns, after, release):
+        notes.append("The rows are in another order, so the loss comes from the variances: exact for group means.")
+    return losses
 
 
-def _changed_columns(original: Source, release: Source) -> list[str]:
-    """The shared columns whose values differ, or else all shared ones."""
-    shared = {name: found for name in original.frame.columns if (found := release.find(name))}
-    for name, found in shared.items():
-        original.require_plain(name)
-        release.require_plain(found)
-
-    def values(column: pl.Series) -> pl.Series:
-        return unescaped(column.cast(pl.String)).sort()
-
-    changed = [name for name in shared if not values(original.frame[name]).equals(values(release.frame[shared[name]]))]
-    return changed or list(shared)
-
-
-def _is_in_order(before: Floats, after: Floats, smallest_class: int, is_ours: bool) -> bool:
-    """Whether rows pair up by position. If they do not, the release must consist of group means."""
-    losses = column_losses(before, after)
-    if smallest_class > 1 and np.abs(after.mean(axis=0) - before.mean(axis=0)).max() < _SAME:
-        # Group means lose exactly the variance that they lack, but only when they are paired rightly.
-        return not is_ours and bool(np.abs(losses - before.var(axis=0) + after.var(axis=0)).max() < _SAME)
-    if is_ours or losses.mean() > 1:
-        raise InputError("The rows cannot be paired. Check that the two files belong together, and give --mapping.")
-    return True
-
-
-def _correlations(points: Floats) -> Floats:
-    """For each pair of columns. One that a release made constant correlates with nothing."""
-    scores = Scale.of(points).scores(points)
-    matrix: Floats = scores.T @ scores / len(points)
-    return matrix[np.triu_indices(len(matrix), 1)]
+def _check_attacks(pairs: Pairs | None, reruns: bool, steers_rerun: bool, second: Data, second_mapping: Data) -> None:
+    if second is None and second_mapping is not None:
+        raise SettingsError("--second-mapping does not apply without --second. Give both, or neither.")
+    if second is not None and pairs is None:
+        raise SettingsError("--second needs the rows of the release to be paired. Give --mapping.")
+    if steers_rerun and not reruns:
+        raise SettingsError(
+            "--method and --seed apply only when the attacker reruns the method. That needs paired rows, a manifest "
+            "or -k, and no --no-rerun."
+        )

@@ -1,4 +1,6 @@
-"""Distance-based record linkage: an attacker who holds the original picks the nearest released row."""
+"""Attacks that try to pick a person's own row in a release."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,10 +10,28 @@ from incrowd.arrays import Floats, Integers
 _MOST_TARGETS = 10_000
 _BATCH = 500
 _TIE = 1 + 1e-9
+_Z = 1.96
 
 
-def linkage_rate(originals: Floats, released: Floats, own_rows: Integers) -> tuple[float, int]:
-    """The share of people linked to their own released row, and how many were attacked.
+@dataclass(frozen=True)
+class Attack:
+    """How often the pick is right, with Wilson's 95% interval."""
+
+    rate: float
+    low: float
+    high: float
+    targets: int
+
+    @classmethod
+    def of(cls, credit: float, targets: int) -> "Attack":
+        rate, pull = min(float(credit) / targets, 1.0), _Z**2 / targets
+        middle = (rate + pull / 2) / (1 + pull)
+        reach = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
+        return cls(rate, min(max(middle - reach, 0.0), rate), max(min(middle + reach, 1.0), rate), targets)
+
+
+def nearest_row(originals: Floats, released: Floats, own_rows: Integers) -> Attack:
+    """Pick the released row that is nearest to what is known of a person.
 
     Among t rows that are equally near, the right one counts 1 / t. A large table is attacked on a fixed sample.
     """
@@ -19,7 +39,7 @@ def linkage_rate(originals: Floats, released: Floats, own_rows: Integers) -> tup
 
     classes, class_of, sizes = np.unique(released + 0.0, axis=0, return_inverse=True, return_counts=True)
     tree = KDTree(classes)
-    targets = np.random.default_rng(0).permutation(len(originals))[:_MOST_TARGETS]
+    targets = _targets(len(originals))
     credit = 0.0
     with progress.task("Linking records", len(targets)) as show:
         for start in range(0, len(targets), _BATCH):
@@ -34,4 +54,37 @@ def linkage_rate(originals: Floats, released: Floats, own_rows: Integers) -> tup
                 credit += ((tied & (nearest == own[:, None])).any(axis=1) / rivals)[settled].sum()
                 points, own, asked = points[~settled], own[~settled], 4 * asked
             show(start + len(batch))
-    return float(credit / len(targets)), len(targets)
+    return Attack.of(credit, len(targets))
+
+
+def intersection(
+    classes: tuple[Integers, Integers], values: tuple[Integers, Integers], own_rows: tuple[Integers, Integers]
+) -> Attack:
+    """Pick among the rows of a person's first class whose unchanged values occur in their second class too.
+
+    Each argument is for the two releases: every row's class, every row's values as one number, and each person's row.
+    """
+    from scipy.sparse import csr_array
+
+    width = 1 + max(each.max() for each in values)
+    first, second = (
+        csr_array((np.ones(len(rows)), (rows, columns)), shape=(rows.max() + 1, width))
+        for rows, columns in zip(classes, values, strict=True)
+    )
+    second.data[:] = 1.0
+    targets, credit = _targets(len(own_rows[0])), 0.0
+    for start in range(0, len(targets), _BATCH):
+        one, other = (
+            labels[rows[targets[start : start + _BATCH]]] for labels, rows in zip(classes, own_rows, strict=True)
+        )
+        credit += (1 / first[one].multiply(second[other]).sum(axis=1)).sum()
+    return Attack.of(credit, len(targets))
+
+
+def joined_intersection(first: Integers, second: Integers) -> Attack:
+    """Pick among the people who share a person's class in both releases. The arguments are each person's classes."""
+    return Attack.of(len(np.unique(first * (second.max() + 1) + second)), len(first))
+
+
+def _targets(people: int) -> Integers:
+    return np.random.default_rng(0).permutation(people)[:_MOST_TARGETS]

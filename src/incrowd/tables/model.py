@@ -1,79 +1,107 @@
-"""A table's quasi-identifiers as points, and the loss of replacing them."""
+"""A table's quasi-identifiers as records, and the loss of replacing them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from incrowd.arrays import Flags, Floats, Integers
-from incrowd.files.numbers import numbers
-from incrowd.files.source import Source
+from incrowd.files.kinds import Typed
+from incrowd.grouping.mixed.records import Records
 
-_NOT_NUMERIC = (
-    "Quasi-identifiers must be numbers: correct it, or name other columns with --quasi. "
-    "A column with no role is left out."
-)
-
-
-def quasi_values(source: Source, names: Sequence[str]) -> Floats:
-    values = np.empty((source.frame.height, len(names)), order="F")
-    for number, name in enumerate(names):
-        column = numbers(source, name, _NOT_NUMERIC)
-        way_out = "Fill it in, remove the row, or name other columns with --quasi."
-        source.refuse(column.is_null(), name, "the value is missing", way_out)
-        if source.frame.schema[name] == pl.String:
-            is_code = source.frame[name].str.contains(r"^\s*0\d+\s*$")
-            source.refuse(is_code, name, "a leading zero makes this a code, which has no mean", _NOT_NUMERIC)
-        values[:, number] = column.to_numpy()
-    return values
+AVERAGED = ("numeric", "date")
+_GAP_PENALTY = 25.0  # As far as five standard deviations, so that gaps stay among themselves wherever they can.
 
 
 class Scale(NamedTuple):
-    """Turns values into z-scores. A constant column gets a spread of 1, and so adds nothing."""
+    """Turns a column into z-scores. A constant one gets a spread of 1, and so adds nothing."""
 
-    exponents: Integers  # Dividing by these powers of two first is exact, and keeps sums and squares from overflowing.
-    means: Floats
-    spreads: Floats
-    varies: Flags
+    exponent: int  # Dividing by this power of two first is exact, and keeps sums and squares from overflowing.
+    mean: float
+    spread: float
 
     @classmethod
     def of(cls, values: Floats) -> Self:
-        exponents = _exponents(values)
-        small = np.ldexp(values, -exponents)
-        varies = (values != values[0]).any(axis=0)
-        return cls(
-            exponents, np.where(varies, small.mean(axis=0), small[0]), np.where(varies, small.std(axis=0), 1.0), varies
-        )
+        known = values[~np.isnan(values)]
+        exponent = int(np.frexp(np.abs(known).max(initial=0))[1])
+        small = np.ldexp(known, -exponent)
+        if (known != known[:1]).any():
+            return cls(exponent, small.mean(), small.std())
+        return cls(exponent, small[:1].sum(), 1.0)
 
     def scores(self, values: Floats) -> Floats:
-        scores: Floats = (np.ldexp(values, -self.exponents) - self.means) / self.spreads
+        """A gap lies at the mean."""
+        scores: Floats = (np.ldexp(values, -self.exponent) - self.mean) / self.spread
+        scores[np.isnan(scores)] = 0.0
         return scores
 
-    def overall(self, column_losses: Floats) -> float:
-        """SSE / SST of the z-scored table, in which every column that varies counts the same."""
-        return float(column_losses[self.varies].mean()) if self.varies.any() else 0.0
+
+class Column(NamedTuple):
+    """A quasi-identifier. Every column that varies has a variance of 1, with categories counted as indicators."""
+
+    kind: str
+    cells: pl.Series
+    values: Floats  # Numbers, days or ranks, with NaN for a gap. Or the codes of categories, of which missing is one.
+    scale: Scale | None  # None for codes.
+    penalty: float  # For codes: the squared distance between two.
+    varies: bool
+
+    @classmethod
+    def of(cls, column: Typed) -> Self:
+        varies = not column.cells.eq_missing(column.cells.head(1)).all()
+        if column.kind in (*AVERAGED, "ordinal"):
+            values = column.values.to_numpy()
+            return cls(column.kind, column.cells, values, Scale.of(values), 0.0, varies)
+        codes = codes_of(column.cells)
+        unequal = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()
+        return cls(column.kind, column.cells, codes.astype(np.float64), None, 2 / unequal if varies else 1.0, varies)
+
+    @property
+    def name(self) -> str:
+        return self.cells.name
+
+    @property
+    def gaps(self) -> Flags:
+        return np.isnan(self.values)
+
+    def among(self, rows: Integers) -> Self:
+        return self._replace(cells=self.cells.gather(rows), values=self.values[rows])
+
+    def loss(self, released: Floats) -> float:
+        """SSE / SST. Filling or emptying a cell costs its value's distance from the mean, and one variance more."""
+        if self.scale is None:
+            return float(self.penalty * (self.values != released).mean())
+        errors = (self.scale.scores(self.values) - self.scale.scores(released)) ** 2
+        return float((errors.sum() + (self.gaps != np.isnan(released)).sum()) / max((~self.gaps).sum(), 1))
 
 
-def group_centres(values: Floats, labels: Integers) -> Floats:
-    """Each record's group mean. Where a group's values are all the same, it is exactly that value."""
-    exponents, sizes = _exponents(values), np.bincount(labels)
-    centres = np.empty_like(values)
-    for number, column in enumerate(values.T):
-        lowest, highest = np.full(len(sizes), np.inf), np.full(len(sizes), -np.inf)
-        np.minimum.at(lowest, labels, column)
-        np.maximum.at(highest, labels, column)
-        means = np.bincount(labels, np.ldexp(column, -exponents[number])) / sizes
-        centres[:, number] = (np.clip(np.ldexp(means, exponents[number]), lowest, highest) + 0.0)[labels]
-    return centres
+def codes_of(cells: pl.Series) -> Integers:
+    if cells.dtype == pl.Null:
+        return np.zeros(len(cells), np.int64)
+    return cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
 
 
-def column_losses(before: Floats, after: Floats) -> Floats:
-    """SSE / SST for each column of z-scores."""
-    losses: Floats = ((before - after) ** 2).mean(axis=0)
-    return losses
+def overall_loss(columns: Iterable[Column], losses: Mapping[str, float]) -> float:
+    """SSE / SST of the table, in which every column that varies counts the same."""
+    counted = [losses[column.name] for column in columns if column.varies]
+    return float(np.mean(counted)) if counted else 0.0
 
 
-def _exponents(values: Floats) -> Integers:
-    exponents: Integers = np.frexp(np.abs(values).max(axis=0))[1]
-    return exponents
+def records_of(columns: Sequence[Column], weights: Mapping[str, float]) -> Records:
+    numbers: list[Floats] = []
+    ranks: list[Floats] = []
+    codes, penalties = [], []
+    for column in columns:
+        weight = weights.get(column.name, 1.0)
+        if column.scale is None:
+            codes.append(column.values)
+            penalties.append(weight * column.penalty)
+            continue
+        (numbers if column.kind in AVERAGED else ranks).append(weight**0.5 * column.scale.scores(column.values))
+        if column.gaps.any():
+            codes.append(column.gaps.astype(np.float64))
+            penalties.append(weight * _GAP_PENALTY)
+    empty = np.empty((len(columns[0].values), 0))
+    stacked = [np.column_stack([empty, *part]) for part in (numbers, ranks, codes)]
+    return Records(stacked[0], stacked[1], stacked[2].astype(np.int64), np.array(penalties, np.float64))

@@ -1,62 +1,63 @@
-"""`table protect`: group the rows, give each its group's means, and sort them."""
+"""`table protect`: group the rows, give each its group's values, and sort them."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import ClassVar, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
-from incrowd.arrays import Floats, Integers
+from incrowd.arrays import Integers
 from incrowd.errors import SettingsError
+from incrowd.files.codebook import Codebook
+from incrowd.files.formats import Location, as_path
+from incrowd.files.kinds import Declared, Ordinals, declared_kinds
 from incrowd.files.reading import Data, read
-from incrowd.files.source import ReadOptions
+from incrowd.files.source import ReadOptions, Source
 from incrowd.grouping.methods import METHODS
-from incrowd.manifest import Guarantee
-from incrowd.release import Release, require
-from incrowd.results import Frozen, Grid, Section, Verification, counted, percent
-from incrowd.settings import Names, effort_for, listed, one_of, whole_number
-from incrowd.tables.exposure import TableRisk, measure_risk
-from incrowd.tables.model import Scale, column_losses, group_centres, quasi_values
+from incrowd.grouping.mixed.records import Records, donors
+from incrowd.pseudonyms import read_key
+from incrowd.release import require
+from incrowd.results import Frozen, counted
+from incrowd.sensitive import Demand, Ranked
+from incrowd.settings import Names, effort_for, one_of, whole_number
+from incrowd.settings_file import takes_settings
+from incrowd.tables.aggregation import Aggregation
+from incrowd.tables.assembly import assemble
+from incrowd.tables.classes import class_numbers
+from incrowd.tables.diversity import ranked_secrets
+from incrowd.tables.exposure import measure_risk
+from incrowd.tables.inputs import parse_inputs
+from incrowd.tables.model import AVERAGED, overall_loss, records_of
 from incrowd.tables.roles import Roles, assign_roles
-from incrowd.tables.verification import check_classes, verify
+from incrowd.tables.summary import TableRelease, table_guarantee
+from incrowd.tables.verification import check_classes, demand_for
+from incrowd.tables.weights import ColumnWeights, parse_column_weights, sampling_weights
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class TableRelease(Release):
-    """A k-anonymous table. `loss` is SSE / SST of the z-scored quasi-identifiers, from 0 to 1."""
-
-    _shape: ClassVar[str] = "table"
-
-    loss: float
-    risk_before: TableRisk
-    risk_after: TableRisk
-    risk_with_kept: TableRisk | None  # For someone who also knows the columns that pass through.
-
-    def _verify(self, path: Path) -> Verification:
-        return verify(path)
-
-    def _findings(self) -> list[Section]:
-        before, after = self.risk_before._figures(), self.risk_after._figures()
-        risks: list[str | Grid] = [Grid(("", "Before", "After"), [(row, before[row], after[row]) for row in before])]
-        if self.risk_with_kept:
-            risks.append(
-                f"For someone who also knows {listed(self.settings['keep'], 20)}, "
-                f"{percent(self.risk_with_kept.unique_share)} of the released rows are unique."
-            )
-        loss = (
-            f"{percent(self.loss)} of the variance in the quasi-identifiers (SSE / SST), by the method {self.method}. "
-            f"All {self.risk_after.rows:,} rows and every column's mean are kept."
-        )
-        return [("Risk", risks), ("Loss", [loss])]
-
-
+@takes_settings
 def protect(
     data: Data,
     *,
     k: int,
     quasi: Names | None = None,
+    strata: Names | None = None,
+    sensitive: Names | None = None,
     keep: Names | None = None,
+    weights: str | None = None,
+    pseudonym: str | None = None,
+    key_file: Location | None = None,
+    numeric: Names | None = None,
+    ordinal: Ordinals | None = None,
+    nominal: Names | None = None,
+    date: Names | None = None,
+    boolean: Names | None = None,
+    dates: str | None = None,
+    l_diversity: int | None = None,
+    t_closeness: float | None = None,
+    small_strata: str | None = None,
+    column_weights: ColumnWeights | None = None,
+    aggregate: str = "mean",
+    round: bool = False,
     method: str = "search",
     effort: str | None = None,
     seed: int = 0,
@@ -64,76 +65,125 @@ def protect(
 ) -> TableRelease:
     """Make a table k-anonymous by microaggregation.
 
-    `data` is a path, a pandas frame or a Polars frame. The `quasi` columns, by default all that are not in `keep`,
-    are replaced by group means. The `keep` columns pass through unchanged and outside the guarantee. All others
-    are left out. `effort` is "fast", "normal" or "best", and applies to the method "search" alone.
+    `data` is a path, a pandas frame or a Polars frame. In the `quasi` columns, by default all with no other role,
+    a group gets the `aggregate` of its numbers and dates, and the categories of one member. No group crosses
+    `strata`. The `sensitive` and `keep` columns pass through, and columns with no role are left out.
     """
     k, seed = whole_number("-k", k, 2), whole_number("--seed", seed, 0)
     effort = effort_for(method, METHODS[one_of("--method", method, METHODS)].takes_effort, effort)
     source = read(data, reading)
-    roles, rows = assign_roles(source, quasi, keep, ignore_labels=True), source.frame.height
-    if k > rows:
-        raise SettingsError(f"-k is {k}, but {source.name} has only {counted(rows, 'row')}. Lower -k, or add rows.")
-    values = quasi_values(source, roles.quasi)
-    scale = Scale.of(values)
-    points = scale.scores(values)
+    others = {"strata": strata, "sensitive": sensitive, "keep": keep, "weights": weights, "pseudonym": pseudonym}
+    roles = assign_roles(source, quasi, ignore_labels=True, **others)
+    if k > source.frame.height:
+        raise SettingsError(
+            f"-k is {k}, but {source.name} has only {counted(source.frame.height, 'row')}. Lower -k, or add rows."
+        )
+    demand, key = demand_for(roles.sensitive, l_diversity, t_closeness), read_key(key_file) if roles.pseudonym else b""
+    declared = declared_kinds(source, numeric=numeric, ordinal=ordinal, nominal=nominal, date=date, boolean=boolean)
+    inputs = parse_inputs(source, roles, declared, dates, named=quasi is not None, ranks=bool(demand.settings))
+    categories = [each.name for each in inputs.quasi if each.kind not in AVERAGED]
+    _check_use(roles, inputs.kinds, aggregate, round, small_strata, key_file, dates)
+    importance = parse_column_weights(source, column_weights, roles.quasi)
+    row_weights = sampling_weights(source, roles.weights)
+    codes = [name for name, kind in inputs.kinds.items() if kind == "nominal"]
+    secrets = ranked_secrets(inputs.passing, source.codebook, roles.sensitive, codes)
 
-    from incrowd.grouping.cloud import Cloud  # numba is slow to load, and no other verb needs it.
+    demanded = list(secrets.items())
+    # A CSV file cannot declare a code missing, so the groups must pass with such codes taken as values too.
+    coded = [name for name in secrets if source.codebook[name].is_missing(inputs.passing[name]).any()]
+    demanded += ranked_secrets(inputs.passing, Codebook(), coded, codes).items()
+    records = records_of(inputs.quasi, importance)
+    search = (k, method, effort, seed)
+    rows, labels = _grouped(source, roles, records, inputs.passing, demanded, demand, small_strata, search)
+    dropped = source.frame.height - len(rows)
+    columns = [each.among(rows) for each in inputs.quasi] if dropped else inputs.quasi
+    givers = donors(records.among(rows) if dropped else records, labels, np.random.default_rng([seed, 3]))
+    del records
+    groups = Aggregation(labels, givers, None if row_weights is None else row_weights[rows], aggregate, round)
+    frame, order, losses, flavour, notes = assemble(source, roles, rows, columns, inputs.passing, groups, key)
+    released_secrets = ranked_secrets(frame, source.codebook, roles.sensitive, codes)
+    require(check_classes(frame, k, roles.covered, released_secrets, demand))
 
-    centres = group_centres(values, Cloud(points, seed).group(k, method, effort))
-    columns = {name: pl.Series(column) for name, column in zip(roles.quasi, centres.T, strict=True)}
-    columns |= {name: source.frame[name] for name in roles.keep}
-    order = _release_order(list(columns.values()))
-    frame = pl.DataFrame({name: columns[name].gather(order) for name in source.frame.columns if name in columns})
-    require(check_classes(frame, k, roles.quasi))
-    numbers = np.empty(rows, np.int64)
-    numbers[order] = np.arange(1, rows + 1)
+    before = pl.DataFrame([*(each.cells for each in inputs.quasi), *(inputs.passing[name] for name in roles.strata)])
+    released_weights = None if groups.weights is None else groups.weights[order]
+    chosen = {role: tuple(getattr(roles, role)) for role in others} | _kind_settings(inputs.kinds, declared)
+    chosen |= demand.settings | {"small_strata": small_strata, "column_weights": importance, "round": round}
+    chosen |= {"aggregate": aggregate != "mean" and aggregate, "effort": effort}
     return TableRelease(
         method=method,
         settings=Frozen(
-            {"k": k, "quasi": tuple(roles.quasi), "keep": tuple(roles.keep)} | ({"effort": effort} if effort else {})
+            {"k": k, "quasi": tuple(roles.quasi), "keep": ()} | {name: value for name, value in chosen.items() if value}
         ),
-        guarantee=_guarantee(k, roles),
+        guarantee=table_guarantee(k, roles, demand, categories, aggregate),
         left_out=tuple(roles.left_out),
-        notes=source.notes + _notes_on_totals(values),
-        loss=scale.overall(column_losses(points, scale.scores(centres))),
-        risk_before=measure_risk(pl.DataFrame(values, schema=roles.quasi, orient="row"), roles.quasi),
-        risk_after=measure_risk(frame, roles.quasi),
-        risk_with_kept=measure_risk(frame, frame.columns) if roles.keep else None,
+        notes=(*source.notes, *inputs.notes, *notes),
+        kinds=Frozen(inputs.kinds),
+        loss=overall_loss(columns, losses),
+        column_losses=Frozen(losses),
+        dropped_rows=dropped,
+        risk_before=measure_risk(before, before.columns, row_weights, secrets),
+        risk_after=measure_risk(frame, roles.covered, released_weights, released_secrets),
+        risk_with_kept=measure_risk(frame, roles.covered + roles.keep, released_weights) if roles.keep else None,
         _frame=frame,
-        _mapping=pl.DataFrame({"original": np.arange(1, rows + 1), "released": numbers}),
-        _flavour=source.flavour.passing(roles.keep, order),
-        _inputs=source.paths,
+        _mapping=pl.DataFrame({"original": rows + 1, "released": np.argsort(order) + 1}),
+        _flavour=flavour,
+        _inputs=source.paths + ((as_path(key_file).resolve(),) if key_file else ()),
+        _codebook=source.codebook.passing([*categories, *inputs.passing.columns]),
     )
 
 
-def _release_order(columns: list[pl.Series]) -> Integers:
-    """Sorted on everything released, so that a row's place says nothing more than its cells."""
-    keys = pl.DataFrame({f"key{number}": column for number, column in enumerate(columns)})
-    return keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series().cast(pl.Int64).to_numpy()
+def _check_use(
+    roles: Roles,
+    kinds: Mapping[str, str],
+    aggregate: str,
+    rounds: bool,
+    small_strata: str | None,
+    key_file: Location | None,
+    dates: str | None,
+) -> None:
+    one_of("--aggregate", aggregate, ("mean", "median", "range"))
+    one_of("--small-strata", "refuse" if small_strata is None else small_strata, ("refuse", "pool", "drop"))
+    if not isinstance(rounds, bool):
+        raise SettingsError(f"--round must be true or false, not {rounds!r}.")
+    has_numbers = any(kinds[name] in AVERAGED for name in roles.quasi)
+    for flag, is_given, applies, needs in (
+        ("--aggregate", aggregate != "mean", has_numbers, "a number or a date among the quasi-identifiers"),
+        ("--round", rounds, has_numbers and aggregate != "range", "a mean or a median to round"),
+        ("--small-strata", small_strata is not None, bool(roles.strata), "--strata"),
+        ("--key-file", key_file is not None, bool(roles.pseudonym), "--pseudonym"),
+        ("--dates", dates is not None, "date" in kinds.values(), "a date among the quasi-identifiers"),
+    ):
+        if is_given and not applies:
+            raise SettingsError(f"{flag} does not apply without {needs}. Leave it out.")
 
 
-def _notes_on_totals(values: Floats) -> tuple[str, ...]:
-    small = np.ldexp(values, -len(values).bit_length())  # Scaled, so that the sum cannot overflow.
-    if len(values) > 3 and small[-1].any() and np.allclose(small[-1], small[:-1].sum(axis=0), rtol=1e-3, atol=0):
-        return ("WARNING: the last row is the sum of the others. If it is a total and no person, remove it and rerun.",)
-    return ()
+def _grouped(
+    source: Source,
+    roles: Roles,
+    records: Records,
+    passing: pl.DataFrame,
+    secrets: Sequence[tuple[str, Ranked]],
+    demand: Demand,
+    small_strata: str | None,
+    search: tuple[int, str, str | None, int],
+) -> tuple[Integers, Integers]:
+    """The rows that are released, and their groups. Kernels are slow to load, so each job imports only its own."""
+    (k, method, effort, seed), count = search, source.frame.height
+    if not (roles.strata or demand.settings or records.has_categories):
+        from incrowd.grouping.cloud import Cloud
+
+        return np.arange(count), Cloud(records.points(), seed).group(k, method, effort)
+    from incrowd.grouping.mixed.strata import group_strata
+    from incrowd.tables.strata import Stratifier
+
+    labels = class_numbers(passing, roles.strata) if roles.strata else np.zeros(count, np.int64)
+    strata = Stratifier(source, roles.strata, k, secrets, demand).settle(labels, small_strata or "refuse")
+    records = strata.marked(records.among(strata.rows))
+    return strata.rows, group_strata(records, strata.labels, k, strata.requirement, method, effort, seed)
 
 
-def _guarantee(k: int, roles: Roles) -> Guarantee:
-    statement = (
-        f"Every row equals at least {counted(k - 1, 'other')} in {listed(roles.quasi)}. "
-        f"So these columns cannot tie a person to fewer than {k} rows."
-    )
-    exclusions = [
-        "What a group's means say about its members, and whether a person is in the table at all.",
-        "People with several rows: each row is taken to be a different person.",
-        "Other releases of the same people, which can be combined with this one.",
-    ]
-    if roles.keep:
-        exclusions.insert(
-            0,
-            f"The columns kept unchanged ({listed(roles.keep)}). Someone who knows them, or can guess them from "
-            "other columns, can single a person out. A value that a whole group shares is disclosed.",
-        )
-    return Guarantee("k-anonymity", statement, tuple(exclusions))
+def _kind_settings(kinds: Mapping[str, str], declared: Mapping[str, Declared]) -> dict[str, Any]:
+    """For the manifest. A column that is in none of these is numeric, and an order is there only if it was given."""
+    named = {kind: tuple(name for name in kinds if kinds[name] == kind) for kind in ("nominal", "date", "boolean")}
+    ordinal = [name for name in kinds if kinds[name] == "ordinal"]
+    return {**named, "ordinal": {name: declared[name].order if name in declared else () for name in ordinal}}

@@ -1,4 +1,4 @@
-"""Which columns of a table are quasi-identifiers, which pass through, and which are left out."""
+"""The role of each column of a table. A column with none is left out."""
 
 from typing import NamedTuple
 
@@ -6,22 +6,39 @@ from incrowd.errors import SettingsError
 from incrowd.files.source import ROW_LABELS, Source
 from incrowd.settings import Names
 
+_SINGLE = ("weights", "pseudonym", "household")
+
 
 class Roles(NamedTuple):
     quasi: list[str]
+    strata: list[str]
+    sensitive: list[str]
     keep: list[str]
+    weights: list[str]  # This and the next two have one column at most.
+    pseudonym: list[str]
+    household: list[str]
     left_out: list[str]
 
+    @property
+    def covered(self) -> list[str]:
+        """The columns in which the rows of a group are equal."""
+        return [*self.quasi, *self.strata, *(name for name in self.weights if name not in self.keep)]
 
-def assign_roles(source: Source, quasi: Names | None, keep: Names | None, *, ignore_labels: bool = False) -> Roles:
-    kept = source.columns(keep, "--keep")
-    others = [name for name in source.frame.columns if name not in kept]
-    usual = [name for name in others if not (ignore_labels and name == ROW_LABELS)]
-    chosen = usual if quasi is None else source.columns(quasi, "--quasi")
-    for name in (*chosen, *kept):
-        source.require_plain(name)
-        if name in chosen and name in kept:
-            raise SettingsError(f"Column {name!r} is in both --quasi and --keep. Give it one role.")
-    if not chosen:
+
+def assign_roles(source: Source, quasi: Names | None, *, ignore_labels: bool = False, **others: Names | None) -> Roles:
+    """Without `quasi`, every column that has no other role is a quasi-identifier."""
+    named = {role: source.columns(others.get(role), f"--{role}") for role in Roles._fields[1:-1]}
+    free = [name for name in source.frame.columns if not any(name in names for names in named.values())]
+    usual = [name for name in free if not (ignore_labels and name == ROW_LABELS)]
+    named = {"quasi": usual if quasi is None else source.columns(quasi, "--quasi")} | named
+    role_of: dict[str, str] = {}
+    for role, names in named.items():
+        if role in _SINGLE and len(names) > 1:
+            raise SettingsError(f"--{role} takes one column, not {len(names)}.")
+        for name in names:
+            source.require_plain(name)
+            if (first := role_of.setdefault(name, role)) != role and (first, role) != ("keep", "weights"):
+                raise SettingsError(f"Column {name!r} is in both --{first} and --{role}. Give it one role.")
+    if not named["quasi"]:
         raise SettingsError("There is no quasi-identifier. Name with --quasi the columns that an outsider could know.")
-    return Roles(chosen, kept, [name for name in others if name not in chosen])
+    return Roles(**named, left_out=[name for name in free if name not in role_of])

@@ -1,0 +1,24 @@
+"""Sensitive columns, as the definitions of l-diversity and t-closeness see them."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from incrowd.files.codebook import Codebook
+from incrowd.sensitive import Ranked, ranked
+
+
+def ranked_secrets(
+    frame: pl.DataFrame, codebook: Codebook, names: Sequence[str], nominal: Collection[str]
+) -> dict[str, Ranked]:
+    """Numbers that are only codes have no order, and a code that is declared missing is a gap."""
+    secrets = {}
+    for name in names:
+        found = ranked(without_declared_missing(frame[name], codebook))
+        secrets[name] = found._replace(is_ordered=found.is_ordered and name not in nominal)
+    return secrets
+
+
+def without_declared_missing(column: pl.Series, codebook: Codebook) -> pl.Series:
+    is_missing = codebook[column.name].is_missing(column)
+    return column.clone().scatter(is_missing.arg_true(), None) if is_missing.any() else column

@@ -1,0 +1,92 @@
+"""Strata are grouped apart. One that cannot meet the guarantee alone is refused, pooled or dropped."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Flags, Integers
+from incrowd.errors import SettingsError
+from incrowd.files.source import Source
+from incrowd.grouping.diversity import Requirement
+from incrowd.grouping.mixed.records import Records
+from incrowd.grouping.partition import renumbered
+from incrowd.results import counted
+from incrowd.sensitive import Demand, Ranked
+from incrowd.settings import listed
+
+_APART = 100.0  # What it costs to group rows of a sound stratum with the pool's, for each unit of variance.
+
+
+class Strata(NamedTuple):
+    rows: Integers  # Those that are not dropped. The rest is about them.
+    labels: Integers
+    lenders: Integers  # From 1 for the sound strata that the pool needed to reach the guarantee, and otherwise 0.
+    requirement: Requirement
+
+    def marked(self, records: Records) -> Records:
+        """So that few of a lender's rows share a group with the pool's, and lose their stratum."""
+        if not self.lenders.any():
+            return records
+        penalty = _APART * (records.points().var(axis=0).sum() or 1.0)
+        codes = np.column_stack([records.codes, self.lenders])
+        return records._replace(codes=codes, penalties=np.append(records.penalties, penalty))
+
+
+class Stratifier(NamedTuple):
+    source: Source
+    names: Sequence[str]
+    k: int
+    secrets: Sequence[tuple[str, Ranked]]
+    demand: Demand
+
+    def settle(self, labels: Integers, policy: str) -> Strata:
+        rows = np.arange(len(labels))
+        while True:
+            requirement = self._requirement(rows)
+            is_unfit = self._unfit(labels, requirement)
+            if not is_unfit.any():
+                return Strata(rows, labels, np.zeros_like(labels), requirement)
+            if policy == "pool":
+                return self._pooled(labels, is_unfit, requirement)
+            if policy == "refuse":
+                self._refuse(labels, is_unfit)
+            if is_unfit.all():
+                raise SettingsError(f"No stratum of {listed(self.names)} can meet the guarantee. Pool them instead.")
+            # Dropping moves the distribution that t-closeness compares with, so the rest is checked again.
+            rows, labels = rows[~is_unfit[labels]], renumbered(labels[~is_unfit[labels]])
+
+    def _requirement(self, rows: Integers) -> Requirement:
+        columns = []
+        for name, (ranks, is_missing, is_ordered) in self.secrets if self.demand.settings else ():
+            columns.append((renumbered(ranks[rows]), is_missing[rows], is_ordered))
+            if (most := len(np.unique(ranks[rows][~is_missing[rows]]))) < (self.demand.l_diversity or 0):
+                way_out = f"Lower --l-diversity to {most}." if most > 1 else "Leave it out of --sensitive."
+                raise SettingsError(f"{name!r} has only {counted(most, 'value')} in the whole table. {way_out}")
+        return Requirement.of(columns, *self.demand)
+
+    def _unfit(self, labels: Integers, requirement: Requirement) -> Flags:
+        return (np.bincount(labels) < self.k) | requirement.failing(labels)
+
+    def _pooled(self, labels: Integers, is_unfit: Flags, requirement: Requirement) -> Strata:
+        """If the pool itself falls short, the smallest sound strata join it."""
+        sound = np.flatnonzero(~is_unfit)
+        sound, lent = sound[np.argsort(np.bincount(labels)[sound], kind="stable")], 0
+        while True:
+            lenders = np.zeros(len(is_unfit), np.int64)
+            lenders[sound[:lent]] = 1 + np.arange(len(sound[:lent]))
+            pooled = renumbered(np.where((is_unfit | (lenders > 0))[labels], 0, labels + 1))
+            if lent >= len(sound) or not self._unfit(pooled, requirement)[0]:
+                return Strata(np.arange(len(labels)), pooled, lenders[labels], requirement)
+            lent = max(1, 2 * lent)
+
+    def _refuse(self, labels: Integers, is_unfit: Flags) -> None:
+        is_small = np.bincount(labels) < self.k
+        cause = f"has fewer than {self.k} rows" if is_small.any() else "cannot meet --l-diversity or --t-closeness"
+        self.source.refuse(
+            pl.Series((is_small if is_small.any() else is_unfit)[labels]),
+            listed(self.names),
+            f"the row's stratum {cause}",
+            "Give --small-strata pool or --small-strata drop, or use coarser strata.",
+        )

@@ -1,0 +1,93 @@
+"""A protected table, and what is said about it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from incrowd.manifest import Guarantee
+from incrowd.release import Release
+from incrowd.results import Grid, Section, Verification, counted, percent
+from incrowd.sensitive import Demand
+from incrowd.settings import listed
+from incrowd.tables.disclosure import disclosure_grids
+from incrowd.tables.exposure import TableRisk
+from incrowd.tables.roles import Roles
+from incrowd.tables.verification import verify
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class TableRelease(Release):
+    """A k-anonymous table. `loss` is SSE / SST of the standardised quasi-identifiers."""
+
+    _shape: ClassVar[str] = "table"
+
+    kinds: Mapping[str, str]
+    loss: float
+    column_losses: Mapping[str, float]
+    dropped_rows: int
+    risk_before: TableRisk
+    risk_after: TableRisk
+    risk_with_kept: TableRisk | None  # For someone who also knows the columns that are kept.
+
+    def _verify(self, path: Path) -> Verification:
+        return verify(path)
+
+    def _findings(self) -> list[Section]:
+        before, after = self.risk_before._figures(), self.risk_after._figures()
+        risks: list[str | Grid] = [Grid(("", "Before", "After"), [(row, before[row], after[row]) for row in before])]
+        if self.risk_with_kept:
+            risks.append(
+                f"For someone who also knows {listed(self.settings['keep'], 20)}, "
+                f"{percent(self.risk_with_kept.unique_share)} of the released rows are unique."
+            )
+        rows = f"All {self.risk_after.rows:,} rows are kept."
+        if self.dropped_rows:
+            rows = f"{counted(self.dropped_rows, 'row')} of {self.risk_before.rows:,} had to go with their strata."
+        loss = (
+            f"{percent(self.loss)} of the variance in the quasi-identifiers (SSE / SST), by the method {self.method}."
+        )
+        columns = [(name, kind, percent(self.column_losses.get(name))) for name, kind in self.kinds.items()]
+        return [
+            ("Risk", risks),
+            ("Attribute disclosure in the release", disclosure_grids(self.risk_after.disclosure)),
+            ("Loss", [f"{loss} {rows}", Grid(("Column", "Kind", "Loss"), columns)]),
+        ]
+
+
+def table_guarantee(k: int, roles: Roles, demand: Demand, categories: Sequence[str], aggregate: str) -> Guarantee:
+    statement = (
+        f"Every row equals at least {counted(k - 1, 'other')} in {listed(roles.covered)}. "
+        f"So these columns cannot tie a person to fewer than {k} rows."
+    )
+    exclusions = []
+    if roles.keep:
+        exclusions.append(
+            f"The columns kept unchanged ({listed(roles.keep)}). Someone who knows them, or can guess them from "
+            "other columns, can single a person out. A value that a whole group shares is disclosed."
+        )
+    if roles.sensitive:
+        learned = "A group's values still say something about its members, above all if they are alike in meaning."
+        if not demand.settings:
+            learned = "With no l-diversity or t-closeness, a value that a whole group shares is disclosed."
+        exclusions.append(
+            f"Someone who already knows a person's {listed(roles.sensitive)} can single them out. {learned}"
+        )
+    if roles.pseudonym:
+        exclusions.append(
+            f"The pseudonyms in {listed(roles.pseudonym)}. The holder of the key can trace them, and anyone can join "
+            "this file to others made with the same key."
+        )
+    if categories:
+        exclusions.append(f"That some member of a group really has its {listed(categories, 20)}.")
+    real = {"median": ", which are often a member's own values,", "range": ", whose ends are members' own values,"}
+    exclusions += [
+        f"What a group's {aggregate}s{real.get(aggregate, '')} say about its members, and whether a person is in the "
+        "table at all.",
+        "People with several rows: each row is taken to be a different person.",
+        "Other releases of the same people, which can be combined with this one.",
+    ]
+    models = ["k-anonymity", *(name.replace("_", "-") for name in demand.settings)]
+    if demand.settings:
+        statement += " " + demand.statement(roles.sensitive)
+    return Guarantee(listed(models), statement, tuple(exclusions))
