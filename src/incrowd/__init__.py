@@ -9,21 +9,33 @@ from incrowd.errors import BudgetError, GuaranteeError, IncrowdError, InputError
 from incrowd.lazy import exported_on_use
 
 if TYPE_CHECKING:
-    from incrowd import logs, purchases, tables
+    from incrowd import logs, purchases, report, tables
     from incrowd.drafting import Inspection, inspect
+    from incrowd.tradeoff import Frontier, Point
 
 __version__ = "0.1.0"
 __all__ = [
     "BudgetError",
+    "Frontier",
     "GuaranteeError",
     "IncrowdError",
     "InputError",
     "Inspection",
     "OutputError",
+    "Point",
     "SettingsError",
     "inspect",
     "logs",
     "purchases",
+    "report",
     "tables",
 ]
-__getattr__, __dir__ = exported_on_use(__name__, drafting=("Inspection", "inspect"), logs=(), purchases=(), tables=())
+__getattr__, __dir__ = exported_on_use(
+    __name__,
+    drafting=("Inspection", "inspect"),
+    logs=(),
+    purchases=(),
+    report=(),
+    tradeoff=("Frontier", "Point"),
+    tables=(),
+)

@@ -58,8 +58,8 @@ def manifest_path(release: Path) -> Path:
     return release.parent / (release.name + _SUFFIX)
 
 
-def manifest_beside(release: object, shape: str) -> Manifest | None:
-    """The manifest of a release, if it is a file that has one."""
+def manifest_beside(release: object, shape: str | None) -> Manifest | None:
+    """The manifest of a release, if it is a file that has one. It must be of the `shape`, if that is given."""
     if not isinstance(release, str | os.PathLike):
         return None
     path = manifest_path(as_path(release))
@@ -73,7 +73,7 @@ def manifest_beside(release: object, shape: str) -> Manifest | None:
         raise InputError(f"{path} cannot be read: {error.strerror}. {_WAY_OUT}") from None
     except (KeyError, RecursionError, TypeError, ValueError):
         raise InputError(f"{path} is damaged, or is no Incrowd manifest. {_WAY_OUT}") from None
-    if manifest.shape != shape:
+    if shape is not None and manifest.shape != shape:
         raise InputError(f"{path} describes a release of the shape {manifest.shape!r}. Use that shape's command.")
     return manifest
 

@@ -93,6 +93,14 @@ def percent(share: float | None) -> str:
     return f"{100 * share:.3g}%" if abs(share) < 1 else f"{100 * share:,.0f}%"
 
 
+def interval_of(share: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval."""
+    pull = 1.96**2 / max(count, 1)
+    middle = (share + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
+    return min(max(middle - reach, 0.0), share), max(min(middle + reach, 1.0), share)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

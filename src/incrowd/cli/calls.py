@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from incrowd.cli.reports import Reports
 from incrowd.cli.terminal import show
 from incrowd.results import Result
 from incrowd.settings_file import require_keywords, with_settings
@@ -20,7 +21,10 @@ _POSITIONAL = ("file", "original", "release")
 
 def report(verb: Callable[..., Result], context: typer.Context) -> None:
     files, keywords, as_json = arguments(verb, context)
-    show(verb(*files, **keywords), as_json=as_json)
+    reports = Reports.taken_from(keywords)
+    result = verb(*files, **keywords)
+    reports.write(result, files[-1] if context.info_name in ("verify", "compare") else None)
+    show(result, as_json=as_json)
 
 
 def publish(protect: Callable[..., Release], context: typer.Context, takes_xes: bool = False) -> None:
@@ -30,8 +34,10 @@ def publish(protect: Callable[..., Release], context: typer.Context, takes_xes: 
     writing = {name: keywords.pop(name) for name in ("output", "mapping", "escape_formulas")}
     inputs = (*files, context.params.get("settings"))
     planned_outputs(writing["output"], writing["mapping"], tuple(Path(each) for each in inputs if each), takes_xes)
+    reports = Reports.taken_from(keywords)
     release = protect(*files, **keywords)
     show(release, release.write(**writing), as_json=as_json)
+    reports.write(release, writing["output"])
 
 
 def arguments(verb: Callable[..., Any], context: typer.Context) -> tuple[list[Any], dict[str, Any], bool]:

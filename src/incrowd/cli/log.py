@@ -8,6 +8,7 @@ import typer
 import incrowd
 from incrowd.cli import options
 from incrowd.cli.calls import publish, report
+from incrowd.cli.reports import publishing, reporting, sweeping
 from incrowd.cli.verbs import verb
 from incrowd.logs.methods import METHODS
 
@@ -84,7 +85,7 @@ def generating(
 ) -> None: ...
 
 
-@verb(app, columns)
+@verb(app, reporting, columns)
 def risk(
     context: typer.Context,
     file: File,
@@ -113,7 +114,7 @@ def risk(
     report(incrowd.logs.risk, context)
 
 
-@verb(app, terms, generating, columns)
+@verb(app, terms, generating, publishing, columns)
 def protect(
     context: typer.Context,
     file: File,
@@ -147,7 +148,7 @@ def protect(
     publish(incrowd.logs.protect, context, takes_xes=True)
 
 
-@verb(app, columns)
+@verb(app, publishing, columns)
 def verify(
     context: typer.Context,
     file: File,
@@ -170,7 +171,7 @@ def verify(
     report(incrowd.logs.verify, context)
 
 
-@verb(app, columns)
+@verb(app, reporting, columns)
 def compare(
     context: typer.Context,
     original: options.Original,
@@ -180,6 +181,20 @@ def compare(
 ) -> None:
     """How far is a log from its original?"""
     report(incrowd.logs.compare, context)
+
+
+@verb(app, sweeping, columns)
+def frontier(
+    context: typer.Context,
+    file: File,
+    epsilons: Annotated[str | None, typer.Option(metavar="0.3,1,3", help="The epsilons to try.")] = None,
+    delta: Delta = None,
+    activities: Activities = None,
+    start: Start = None,
+    lifecycle: Lifecycle = None,
+) -> None:
+    """Which method, k or epsilon gives the best trade of risk against loss?"""
+    report(incrowd.logs.frontier, context)
 
 
 @verb(app, terms, columns)
@@ -212,7 +227,7 @@ def plan(
     report(incrowd.logs.plan, context)
 
 
-@verb(app, columns)
+@verb(app, reporting, columns)
 def quality(
     context: typer.Context,
     file: File,

@@ -8,6 +8,7 @@ import typer
 import incrowd
 from incrowd.cli import options
 from incrowd.cli.calls import publish, report
+from incrowd.cli.reports import publishing, reporting, sweeping
 from incrowd.cli.verbs import verb
 from incrowd.purchases.methods import METHODS
 
@@ -27,7 +28,7 @@ Returns = Annotated[
 Categories = Annotated[Path | None, typer.Option(help="A file that gives each item a category.", readable=False)]
 
 
-@verb(app)
+@verb(app, reporting)
 def risk(
     context: typer.Context,
     file: options.File,
@@ -47,7 +48,7 @@ def risk(
     report(incrowd.purchases.risk, context)
 
 
-@verb(app)
+@verb(app, publishing)
 def protect(
     context: typer.Context,
     file: options.File,
@@ -84,7 +85,7 @@ def protect(
     publish(incrowd.purchases.protect, context)
 
 
-@verb(app)
+@verb(app, publishing)
 def verify(
     context: typer.Context,
     file: options.File,
@@ -99,7 +100,7 @@ def verify(
     report(incrowd.purchases.verify, context)
 
 
-@verb(app)
+@verb(app, reporting)
 def compare(
     context: typer.Context,
     original: options.Original,
@@ -118,3 +119,22 @@ def compare(
 ) -> None:
     """What was lost, and what does each attack still achieve?"""
     report(incrowd.purchases.compare, context)
+
+
+@verb(app, sweeping)
+def frontier(
+    context: typer.Context,
+    file: options.File,
+    customer: Customer = None,
+    item: Item = None,
+    quantity: Quantity = None,
+    price: Price = None,
+    time: Time = None,
+    invoice: Invoice = None,
+    returns: Returns = None,
+    categories: Categories = None,
+    dates: options.Dates = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Which method and k give the best trade of risk against loss?"""
+    report(incrowd.purchases.frontier, context)

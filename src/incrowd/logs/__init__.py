@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from incrowd.logs.inspection import LogQuality, quality
     from incrowd.logs.planning import LogPlan, plan
     from incrowd.logs.protection import LogRelease, LogSize, protect
+    from incrowd.logs.sweep import frontier
     from incrowd.logs.verification import LogVerification, verify
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "compare",
     "convert",
     "dfg",
+    "frontier",
     "plan",
     "protect",
     "quality",
@@ -44,5 +46,6 @@ __getattr__, __dir__ = exported_on_use(
     inspection=("LogQuality", "quality"),
     planning=("LogPlan", "plan"),
     protection=("LogRelease", "LogSize", "protect"),
+    sweep=("frontier",),
     verification=("LogVerification", "verify"),
 )

@@ -1,6 +1,6 @@
 """`log compare`: how far one log is from another, beside how far the original's two halves are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Unpack, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from incrowd.logs.events import LogOptions
 from incrowd.logs.graph import directly_follows, paired_counts
 from incrowd.logs.loading import load
 from incrowd.logs.model import Log
+from incrowd.manifest import manifest_beside
 from incrowd.results import PRIVATE, Grid, Result, Section
 from incrowd.settings_file import takes_settings
 
@@ -50,6 +51,8 @@ class LogComparison(Result):
     difference: LogDifference
     halves: LogDifference | None  # One random half of the original against the other. None for a single case.
     notes: tuple[str, ...]
+    _logs: tuple[Log, Log] = field(compare=False)
+    _is_generated: bool  # As the release's manifest says.
 
     def _sections(self) -> list[Section]:
         profiles, differences = (self.original, self.release), (self.difference, self.halves)
@@ -115,7 +118,10 @@ def compare(original: Data, release: Data, **reading: Unpack[LogOptions]) -> Log
     notes = list(dict.fromkeys([*first.notes, *second.notes]))
     if max(len(before.counts), len(after.counts)) > MOST_VARIANTS:
         notes.append(f"With so many variants, similarity is taken on {MOST_VARIANTS:,} random cases, which lowers it.")
-    return LogComparison(_profile(before), _profile(after), _difference(before, after), halves, tuple(notes))
+    manifest = manifest_beside(release, "log")
+    is_generated = manifest is not None and "epsilon" in manifest.settings
+    figures = _profile(before), _profile(after), _difference(before, after), halves
+    return LogComparison(*figures, tuple(notes), (first, second), is_generated)
 
 
 def _applying(options: LogOptions, data: Data, other: Data) -> LogOptions:
@@ -128,13 +134,17 @@ def _applying(options: LogOptions, data: Data, other: Data) -> LogOptions:
     return cast(LogOptions, {name: value for name, value in options.items() if name not in unused})
 
 
+def case_durations(log: Log) -> pl.Series:
+    """In seconds, and null without times."""
+    if "time" not in log.events:
+        return pl.repeat(None, log.cases, dtype=pl.Float64, eager=True)
+    begin = pl.min_horizontal("time", "start" if "start" in log.events else "time").min()
+    return log.per_case((pl.col("time").max() - begin).dt.total_microseconds() / 1e6)
+
+
 def _sample(log: Log, cases: Integers) -> _Sample:
-    variants, durations = log.variants, np.empty(0)
+    variants, durations = log.variants, case_durations(log).gather(cases).drop_nulls().to_numpy()
     counts = np.bincount(variants.of_case[cases], minlength=len(variants.counts))
-    if "time" in log.events:
-        begin = pl.min_horizontal("time", "start" if "start" in log.events else "time").min()
-        spans = log.per_case((pl.col("time").max() - begin).dt.total_microseconds() / 1e6)
-        durations = spans.gather(cases).drop_nulls().to_numpy()
     graph = directly_follows(variants.sequences, counts)
     return _Sample(
         variants.sequences.filter(counts > 0),

@@ -60,6 +60,7 @@ class LogRisk(Result):
     overview: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # By resolution, for 1 to 3 points.
     disclosure: tuple[Disclosure, ...] = ()
     notes: tuple[str, ...]
+    _log: Log | None = field(default=None, compare=False)
 
     def _sections(self) -> list[Section]:
         if self.knowledge is None:
@@ -180,13 +181,14 @@ def risk(
         trace_interval=found.interval,
         worst_cases=int(found.is_exposed.sum()),
         undecided_cases=found.undecided,
-        overview=Frozen(_overview(log) if is_overview else {}),
+        overview=Frozen(overview_of(log) if is_overview else {}),
         disclosure=tuple(disclosures),
         notes=tuple(notes),
+        _log=log,
     )
 
 
-def _overview(log: Log) -> dict[str, tuple[float, ...]]:
+def overview_of(log: Log) -> dict[str, tuple[float, ...]]:
     rows = {}
     for unit in _OVERVIEW if "time" in log.events else _OVERVIEW[:1]:
         points = point_numbers(log, Knowledge(("activity", "time") if unit else ("activity",), resolution=unit))

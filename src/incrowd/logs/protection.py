@@ -23,7 +23,6 @@ from incrowd.logs.methods.private.alphabet import Activities
 from incrowd.logs.methods.private.terms import settle_terms
 from incrowd.logs.model import Log
 from incrowd.logs.publishing import as_document, privacy_record
-from incrowd.logs.roles import Roles
 from incrowd.logs.traces import Traces
 from incrowd.logs.verification import verify, verify_frame
 from incrowd.noise.accounting import Amount, spending_section
@@ -52,14 +51,14 @@ class LogRelease(Release):
     edits: int | None  # Events inserted, deleted or replaced. None where released cases are not the original ones.
     before: LogSize
     after: LogSize
-    _roles: Roles
+    _log: Log
     _case_attributes: tuple[str, ...]
     _record: Node
 
     def _write_data(self, path: Path, escape_formulas: bool) -> int:
         if not is_xes(path):
             return super()._write_data(path, escape_formulas)
-        write_xes(as_document(self._frame, self._roles, self._case_attributes, self._record), path)
+        write_xes(as_document(self._frame, self._log.roles, self._case_attributes, self._record), path)
         return 0
 
     def _verify(self, path: Path) -> Verification:
@@ -174,7 +173,7 @@ def _release(log: Log, method: str, draft: Draft, generator: np.random.Generator
         _flavour=Flavour(log.origin.flavour.is_pandas),
         _inputs=log.origin.paths,
         _codebook=codebook,
-        _roles=roles,
+        _log=log,
         _case_attributes=tuple(draft.case_attributes),
         _record=privacy_record(method, draft.settings, draft.operations),
     )

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from incrowd.purchases.comparison import PurchaseComparison, compare
     from incrowd.purchases.exposure import PurchaseRisk, risk
     from incrowd.purchases.protection import PurchaseRelease, protect
+    from incrowd.purchases.sweep import frontier
     from incrowd.purchases.verification import PurchaseVerification, verify
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "PurchaseRisk",
     "PurchaseVerification",
     "compare",
+    "frontier",
     "protect",
     "risk",
     "verify",
@@ -25,5 +27,6 @@ __getattr__, __dir__ = exported_on_use(
     comparison=("PurchaseComparison", "compare"),
     exposure=("PurchaseRisk", "risk"),
     protection=("PurchaseRelease", "protect"),
+    sweep=("frontier",),
     verification=("PurchaseVerification", "verify"),
 )

@@ -1,7 +1,7 @@
 """`purchases compare`: what a release lost, and what each attack still achieves."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Unpack
 
 import numpy as np
@@ -43,6 +43,7 @@ class PurchaseComparison(Result):
     floor: float  # 1 / k, where k is the manifest's, or else the smallest class of equal item sets.
     removed: Mapping[str, int]
     notes: tuple[str, ...]
+    _linkage: Linkage = field(compare=False)
 
     def _sections(self) -> list[Section]:
         losses = [
@@ -130,6 +131,7 @@ def compare(
         floor=1 / int(k),
         removed=Frozen(cleaned.removed),
         notes=tuple(notes),
+        _linkage=linkage,
     )
 
 

@@ -1,8 +1,9 @@
 """`purchases protect`: group the customers, and give every member of a group the same items."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import ClassVar, Unpack
@@ -22,7 +23,7 @@ from incrowd.purchases.expectation import ExpectedDummies, expected_dummies, gro
 from incrowd.purchases.guarantees import guarantee_of
 from incrowd.purchases.methods import METHODS, Job
 from incrowd.purchases.numbering import as_numbers, as_released, released_flavour
-from incrowd.purchases.roles import REQUIRED, Named, Roles, assign_roles
+from incrowd.purchases.roles import Roles, read_and_released
 from incrowd.purchases.rows import identical_rows, rows_with_dummies, worth_keeping
 from incrowd.purchases.verification import FORMS, check_file, check_histories
 from incrowd.release import Release, require
@@ -51,6 +52,7 @@ class PurchaseRelease(Release):
     risk_after: float  # The most that any attack achieves from what the guarantee covers.
     attacks: Mapping[str, float] | None  # Measured only where the guarantee does not bound them.
     removed: Mapping[str, int]
+    _linkage: Callable[[], Linkage]
 
     def _verify(self, path: Path) -> Verification:
         return check_file(path, self.settings["k"] or 1, None, None, None, {})
@@ -114,7 +116,7 @@ def protect(
         raise SettingsError(f"--deletion-price must be a number above 0, not {deletion_price!r}.")
     source = read(data, reading)
     named = dict(customer=customer, item=item, quantity=quantity, price=price, time=time, invoice=invoice)  # noqa: C408
-    used, released = _roles(source, named)
+    used, released = read_and_released(source, named)
     resolution = _resolution(resolution, released, form)
 
     cleaned = clean_rows(source, used, dates, returns)
@@ -144,6 +146,7 @@ def protect(
     if k:
         require(check)
     truth = result.unique("pseudonym", maintain_order=True)["customer"].to_numpy()
+    linkage = partial(_linked, original.select(list(released.columns)), result, truth)
     unions = group_counts(sets_of(kept["customer"].to_numpy(), kept["item"].to_numpy(), sets.shape), labels)
     pairs_kept = int(unions.sum())
     dummies = int(set_sizes(unions)[labels].sum()) - pairs_kept
@@ -167,10 +170,9 @@ def protect(
         smallest_class=check.smallest_class,
         risk_before=float(classes_of(sets).max() + 1) / len(ids),
         risk_after=check.classes / len(truth),
-        attacks=_measured_attacks(original.select(list(released.columns)), result, truth)
-        if form == "dummies"
-        else None,
+        attacks=run_attacks(linkage()) if form == "dummies" else None,
         removed=Frozen(cleaned.removed),
+        _linkage=linkage,
         _frame=frame,
         _mapping=pl.DataFrame({"original": ids.gather(truth), "released": np.arange(1, len(truth) + 1)}),
         _flavour=released_flavour(source, frame[released.columns["item"]], is_unchanged=categories is None),
@@ -192,15 +194,6 @@ def _check_method(method: str, k: int | None, groups: int | None, effort: str | 
     return effort_for(method, chosen.takes_effort, effort)
 
 
-def _roles(source: Source, named: Named) -> tuple[Roles, Roles]:
-    """The columns that are read, and those that are released. A guessed quantity always weighs returns and prices."""
-    roles = assign_roles(source, named)
-    if not any(named.values()):
-        return roles, roles
-    wanted = [*REQUIRED, *(role for role, name in named.items() if name)]
-    return roles.only("quantity", *wanted), roles.only(*wanted)
-
-
 def _resolution(resolution: str | None, released: Roles, form: str) -> str | None:
     if resolution is None:
         return "day" if "time" in released.columns and form == "identical" else None
@@ -209,6 +202,6 @@ def _resolution(resolution: str | None, released: Roles, form: str) -> str | Non
     return one_of("--resolution", resolution, RESOLUTIONS)
 
 
-def _measured_attacks(original: pl.DataFrame, result: pl.DataFrame, truth: Integers) -> Mapping[str, float]:
+def _linked(original: pl.DataFrame, result: pl.DataFrame, truth: Integers) -> Linkage:
     release = result.with_columns(customer=pl.col("pseudonym") - 1).select(original.columns).cast(original.schema)
-    return run_attacks(Linkage(original, release, truth))
+    return Linkage(original, release, truth)

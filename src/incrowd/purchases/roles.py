@@ -51,3 +51,12 @@ def assign_roles(source: Source, named: Named) -> Roles:
     for name in columns.values():
         source.require_plain(name)
     return Roles(columns, tuple(guesses))
+
+
+def read_and_released(source: Source, named: Named) -> tuple[Roles, Roles]:
+    """The columns that are read, and those that are released. A guessed quantity always weighs returns and prices."""
+    roles = assign_roles(source, named)
+    if not any(named.values()):
+        return roles, roles
+    wanted = [*REQUIRED, *(role for role, name in named.items() if name)]
+    return roles.only("quantity", *wanted), roles.only(*wanted)

@@ -1,0 +1,74 @@
+"""Pages that are the same for every shape."""
+
+from incrowd.manifest import Manifest
+from incrowd.noise.accounting import spending_section
+from incrowd.report import plots
+from incrowd.report.chart import Chart
+from incrowd.report.page import Page, Risk, Share, settings_section
+from incrowd.results import Grid, Verification, percent
+from incrowd.tradeoff import Frontier
+
+_SHAPES = {"table": "a table", "purchases": "purchases", "log": "an event log"}
+
+
+def of_verification(found: Verification, manifest: Manifest | None) -> Page:
+    (verdict, _), *rest = found._sections()
+    figures = [
+        (name.replace("_", " "), f"{value:,}") for name, value in found.to_dict().items() if type(value) in (int, float)
+    ]
+    settings = [settings_section(manifest.method, manifest.settings, manifest.guarantee)] if manifest else []
+    unchecked = ["Whatever the claim does not name, and other releases of the same people."]
+    return Page(
+        title="Verification",
+        verdict=verdict,
+        tone="good" if found.holds else "bad",
+        explanation=" ".join(found.notes if found.holds else ["Do not hand this file over.", *found.problems])
+        or "The file was read as it is written, and checked by code that no method shares.",
+        guarantee=found.claim,
+        not_covered=manifest.guarantee.exclusions if manifest else unchecked,
+        details=[("What was found", [Grid(("Figure", "Value"), figures)] if figures else []), *settings, *rest],
+    )
+
+
+def of_frontier(frontier: Frontier) -> Page:
+    chosen, efficient = frontier.chosen, [each for each in frontier.points if each.efficient]
+    verdict = f"{len(efficient)} of {len(frontier.points)} settings are worth choosing from"
+    if chosen:
+        verdict = f"The best setting within your limit is {chosen.method} at {chosen.strength}"
+    elif (frontier.max_risk, frontier.max_loss) != (None, None):
+        verdict = "No setting keeps within your limit"
+    caption = (
+        "Lower and further left is better. Filled points are efficient: no other has both less risk and less loss. "
+        "Grey bars are 95% intervals." + " The ring marks the choice." * bool(chosen)
+    )
+    risks = [Risk("Success of the attack", None, Share(chosen.risk, chosen.risk_interval))] if chosen else []
+    risks += [Risk("The most it can be (proven)", None, Share(chosen.bound))] if chosen and chosen.bound else []
+    return Page(
+        title=f"Risk against loss for {_SHAPES[frontier.shape]}",
+        verdict=verdict,
+        tone="plain" if chosen or (frontier.max_risk, frontier.max_loss) == (None, None) else "warning",
+        explanation=" ".join([f"Risk is {frontier.attack} Loss is {frontier.loss_measure}", *frontier._advice()]),
+        risks=risks,
+        lost=[f"{percent(chosen.loss)}: {frontier.loss_measure}"] if chosen else [],
+        not_covered=[
+            "Other attacks. Nothing has been released yet.",
+            *(each for each in frontier.notes if "guarantee" in each),
+        ],
+        command=chosen.command if chosen else None,
+        charts=[Chart("The frontier", caption, plots.frontier(frontier.points, chosen))] if frontier.points else [],
+        details=[section for section in frontier._sections() if section[0] != "Choice"],
+    )
+
+
+def of_manifest(manifest: Manifest) -> Page:
+    spending = [spending_section(manifest.settings)] if "spending" in manifest.settings else []
+    return Page(
+        title=f"Release of {_SHAPES[manifest.shape]}",
+        verdict="What this release promises",
+        tone="plain",
+        explanation=f"This is the release's manifest in words. To check the file, run: incrowd {manifest.shape} verify FILE",
+        guarantee=manifest.guarantee.statement,
+        not_covered=manifest.guarantee.exclusions,
+        details=[settings_section(manifest.method, manifest.settings, manifest.guarantee), *spending],
+        is_public=True,
+    )

@@ -1,0 +1,175 @@
+"""Pages about event logs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from incrowd.logs import LogComparison, LogQuality, LogRelease, LogRisk
+from incrowd.logs.comparison import case_durations
+from incrowd.logs.exposure import overview_of
+from incrowd.logs.knowledge import is_alone, settle_knowledge, trace_uniqueness
+from incrowd.logs.loading import load
+from incrowd.logs.model import Log
+from incrowd.logs.noise import NOISE
+from incrowd.logs.sweep import advantage_bound
+from incrowd.report import plots
+from incrowd.report.chart import Chart
+from incrowd.report.classes import class_chart
+from incrowd.report.maps import process_maps
+from incrowd.report.page import HIGH, Page, Risk, Share, comparison_page, release_page, risk_page
+from incrowd.results import percent
+
+_BY_SEQUENCE = "Cases with a sequence of activities that no other has"
+_DURATIONS = {"1 s": 1, "1 min": 60, "1 h": 3600, "1 day": 86_400, "1 month": 2_630_000, "1 year": 31_557_600}
+
+
+def of_risk(risk: LogRisk) -> Page:
+    log, risks, charts = risk._log, [], []
+    if log is not None:
+        measured = Share.among(risk.trace_uniqueness, risk.cases)
+        risks = [
+            Risk(
+                f"Cases singled out by knowing {risk.knowledge}",
+                measured._replace(interval=risk.trace_interval or measured.interval),
+            ),
+            Risk(_BY_SEQUENCE, Share.among(risk.variant_uniqueness, risk.cases)),
+        ]
+        if risk.case_attributes:
+            risks.append(Risk("Cases singled out by their attributes", Share.among(risk.case_uniqueness, risk.cases)))
+        charts = [
+            _uniqueness_chart("Cases singled out by known events", risk.overview or overview_of(log)),
+            class_chart({"Now": log.variants.counts}, "cases", "sequence of activities"),
+            *process_maps({"The process": log}),
+            *_duration_charts({"Now": log}),
+        ]
+    who = f"the cases can be singled out by knowing {risk.knowledge or 'anything'}"
+    return risk_page("Risk in an event log", risks, who, charts, risk._sections())
+
+
+def of_release(release: LogRelease) -> Page:
+    before, after, warning = release._log, _released_log(release), None
+    lost = [f"The map of which step follows which is off by {percent(release.loss)}."]
+    if release.edits is None:
+        bound = advantage_bound(release.settings["epsilon"], release.settings["delta"])
+        label = "The most that anyone can beat a guess by, in telling who was in the log (proven)"
+        risks = [Risk(label, Share(1.0), Share(bound)), *_risks(before, None)]
+        lost.append(f"The {release.before.cases:,} real cases are replaced by {release.after.cases:,} generated ones.")
+        if bound > 0.9:
+            warning = (
+                f"An epsilon of {release.settings['epsilon']} is so large that it proves little. Choose a smaller one."
+            )
+    else:
+        risks = _risks(before, after)
+        lost.append(f"{release.edits:,} changes were made to the {release.before.events:,} events.")
+        if release.guarantee.model == "pretsa" and release.settings["times"] != "none":
+            warning = "Most durations are real, to the second. Someone who knows one of them can single a case out."
+        elif release.after.variant_uniqueness > HIGH:
+            warning = f"{percent(release.after.variant_uniqueness)} of the released cases have a sequence of their own."
+    charts = _charts(before, after, are_real=release.edits is not None)
+    return release_page(release, "Release of an event log", risks, lost, charts, warning)
+
+
+def of_comparison(found: LogComparison) -> Page:
+    (before, after), difference = found._logs, found.difference
+    lost = [
+        f"The map of which step follows which is off by {percent(difference.graph_error)}.",
+        f"The sequences are {percent(difference.similarity)} alike."
+        + (f" Two halves of the original are {percent(found.halves.similarity)} alike." if found.halves else ""),
+    ]
+    released, are_real = after if after.cases else None, not found._is_generated
+    risks, charts = _risks(before, released if are_real else None), _charts(before, released, are_real)
+    page = comparison_page("Comparison of event logs", risks, lost, charts, found._sections())
+    if are_real:
+        return page
+    explanation = "Its cases are generated, so none can be singled out. `log frontier` measures attacks on such logs."
+    return replace(
+        page,
+        verdict=f"The release is {percent(difference.similarity)} like its original",
+        tone="plain",
+        explanation=explanation,
+    )
+
+
+def of_quality(quality: LogQuality) -> Page:
+    worst = max(quality.noise, key=quality.noise.__getitem__, default=None)
+    svg = plots.bars([NOISE[name] for name in quality.noise], {"Share": quality.noise.values()}, "Share of events")
+    charts = [Chart("Signs of faulty recording", "Each is a hint, and may have an innocent cause.", svg)]
+    if overlaps := [each for each in quality.overlaps if each.among_outliers is not None]:
+        series = {
+            "Other cases": [each.among_others or 0 for each in overlaps],
+            "Outliers": [each.among_outliers or 0 for each in overlaps],
+        }
+        svg = plots.bars([each.knowledge for each in overlaps], series, "Cases singled out")
+        charts.append(Chart("Are outliers more exposed?", "By what an attacker knows of a case.", svg))
+    verdict = "No sign of faulty recording"
+    if worst and quality.noise[worst]:
+        verdict = f"The most common flaw touches {percent(quality.noise[worst])} of events: {NOISE[worst].lower()}"
+    return Page(
+        title="Quality of an event log",
+        verdict=verdict,
+        tone="plain",
+        explanation=f"Of {quality.cases:,} cases, {quality.outliers:,} are marked as the most unusual. Nothing is protected.",
+        not_covered=["Whether an unusual case is an error or real. Only someone who knows the process can tell."],
+        charts=charts,
+        details=quality._sections(),
+    )
+
+
+def _released_log(release: LogRelease) -> Log | None:
+    settings = release.settings
+    if not (release.after.cases and settings["activity"]):
+        return None
+    return load(
+        release._frame, case=settings["case"], activity=settings["activity"][0], time=settings["time"], start=[]
+    )
+
+
+def _risks(before: Log, after: Log | None) -> list[Risk]:
+    def by_sequence(log: Log) -> Share:
+        return Share.among(float(is_alone(log.variants.of_case).mean()), log.cases)
+
+    def by_events(log: Log) -> Share:
+        found = trace_uniqueness(log, settle_knowledge(log, None, None, None, None, None, False))
+        return Share.among(float(found.shares.mean()), log.cases)
+
+    known = "Cases singled out by two known events" + " and their days" * ("time" in before.events)
+    return [
+        Risk(label, find(before), after and find(after))
+        for label, find in ((known, by_events), (_BY_SEQUENCE, by_sequence))
+    ]
+
+
+def _charts(before: Log, after: Log | None, are_real: bool) -> list[Chart]:
+    """Uniqueness means nothing for cases that were generated."""
+    logs = {"Before": before} | ({"After": after} if after else {})
+    real = logs if are_real else {"Before": before}
+    return [
+        *process_maps({f"The process {name.lower()}": log for name, log in logs.items()}),
+        *(_uniqueness_chart(f"Cases singled out {name.lower()}", overview_of(log)) for name, log in real.items()),
+        class_chart({name: log.variants.counts for name, log in real.items()}, "cases", "sequence of activities"),
+        *_duration_charts(logs),
+    ]
+
+
+def _uniqueness_chart(title: str, overview: Mapping[str, tuple[float, ...]]) -> Chart:
+    cells = [
+        (row, column, share) for row, shares in enumerate(overview.values()) for column, share in enumerate(shares)
+    ]
+    svg = plots.matrix(list(overview), ["1 event", "2 events", "3 events"], cells, is_share=True)
+    return Chart(title, "By how many events someone knows, and how exactly they know the time.", svg)
+
+
+def _duration_charts(logs: Mapping[str, Log]) -> list[Chart]:
+    durations = {name: np.sort(case_durations(log).drop_nulls().to_numpy()) for name, log in logs.items()}
+    durations = {name: each for name, each in durations.items() if len(each)}
+    if not durations:
+        return []
+    low, high = np.quantile(np.concatenate(list(durations.values())).clip(1), [0.02, 0.98])
+    grid = np.geomspace(10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high) + 0.01), 80)
+    shares = {name: np.searchsorted(each, grid, "right") / len(each) for name, each in durations.items()}
+    names = " : ".join(f"datum.value == {seconds} ? '{name}'" for name, seconds in _DURATIONS.items())
+    axis = {"values": list(_DURATIONS.values()), "labelExpr": f"{names} : ''", "tickCount": 99}
+    across = {"title": "Duration of a case", "scale": {"type": "log", "nice": False}, "axis": axis}
+    svg = plots.lines(grid, shares, across, {"title": "Cases done by then", "axis": {"format": "%"}})
+    return [Chart("Durations", "From each case's first event to its last.", svg)]

@@ -1,0 +1,172 @@
+"""Vega-Lite drawings of aggregates. Names from the data enter only as values, never as fields or expressions.
+
+Series differ in fill, dash or shape as well as in colour, so that a black-and-white print still reads.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import vl_convert
+
+from incrowd.results import printable
+from incrowd.tradeoff import Point
+
+Spec = dict[str, Any]
+
+INK, PALE, GREY = "#17456e", "#d9dee3", "#5c6670"
+_WIDTH = 400
+_LEGEND = {"orient": "top", "title": None}
+_CONFIG = {
+    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    "aria": False,
+    "view": {"stroke": None},
+    "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#eceff1"}
+    | {"labelColor": "#333", "titleColor": GREY, "domainColor": "#aab", "tickColor": "#aab", "tickCount": 5},
+    "legend": {"labelFontSize": 12},
+}
+
+
+def shortened(name: str, most: int = 30) -> str:
+    text = printable(name)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def bars(
+    labels: Sequence[str], series: Mapping[str, Iterable[float]], axis: str, mark: tuple[float, str] | None = None
+) -> str:
+    """Shares, lying down. Of two series the first is pale. `mark` is a share to draw a line at, and its name."""
+    rows = [
+        {"place": place, "series": name, "share": float(share)}
+        for name, shares in series.items()
+        for place, share in enumerate(shares)
+    ]
+    most = max([row["share"] for row in rows] + [mark[0] if mark else 0, 0.01])  # type: ignore[type-var]
+    where = {
+        "y": {"field": "place", "type": "ordinal", "axis": _named_axis(labels)},
+        "yOffset": {"field": "series", "sort": list(series)},
+        "x": _share("share", axis) | {"scale": {"domain": [0, 1.18 * most], "nice": False}},  # type: ignore[operator]
+    }
+    layers = [
+        {"mark": {"type": "bar", "stroke": INK, "strokeWidth": 0.7}, "encoding": where | _filled(series)},
+        {
+            "mark": {"type": "text", "align": "left", "dx": 4, "fontSize": 11},
+            "encoding": where | {"text": {"field": "share", "format": ".1~%"}},
+        },
+    ]
+    if mark:
+        line = {"data": {"values": [{"share": mark[0]}]}, "encoding": {"x": _share("share", axis)}}
+        text = {"type": "text", "text": mark[1], "y": -7, "fontSize": 11}
+        layers += [line | {"mark": {"type": "rule", "strokeDash": [4, 3]}}, line | {"mark": text}]
+    return _drawn({"layer": layers, "params": [_names(labels)]}, rows, 70 + len(labels) * (10 + 13 * len(series)))
+
+
+def lines(
+    places: Iterable[float], series: Mapping[str, Iterable[float]], across: Spec, up: Spec, is_stepped: bool = False
+) -> str:
+    """Of two series the first is dashed. `across` and `up` are the axes."""
+    places = list(places)
+    rows = [
+        {"x": float(place), "y": float(value), "series": name}
+        for name, values in series.items()
+        for place, value in zip(places, values, strict=True)
+    ]
+    by_series = {"field": "series", "legend": _LEGEND if len(series) > 1 else None}
+    encoding = {
+        "x": {"field": "x", "type": "quantitative"} | across,
+        "y": {"field": "y", "type": "quantitative"} | up,
+        "strokeDash": by_series | {"scale": {"domain": list(series), "range": [[4, 3], [1, 0]][-len(series) :]}},
+        "color": by_series | {"scale": {"domain": list(series), "range": [GREY, INK][-len(series) :]}},
+    }
+    mark = {"type": "line", "strokeWidth": 2, "interpolate": "step-after" if is_stepped else "linear"}
+    return _drawn({"mark": mark, "encoding": encoding}, rows, 230)
+
+
+def against_each_other(before: Iterable[float], after: Iterable[float]) -> str:
+    """Correlations, each a dot beside the diagonal."""
+    rows = [{"x": round(float(old), 3), "y": round(float(new), 3)} for old, new in zip(before, after, strict=True)]
+    axes = {
+        side: {"field": side, "type": "quantitative", "title": title, "scale": {"domain": [-1, 1]}}
+        for side, title in (("x", "Before"), ("y", "After"))
+    }
+    diagonal = {"values": [{"x": -1, "y": -1}, {"x": 1, "y": 1}]}
+    layers = [
+        {"data": diagonal, "mark": {"type": "line", "color": GREY, "strokeWidth": 1, "strokeDash": [4, 3]}},
+        {"mark": {"type": "circle", "color": INK, "size": 40}},
+    ]
+    return _drawn({"layer": layers, "encoding": axes}, rows, 260)
+
+
+def matrix(rows: Sequence[str], columns: Sequence[str], cells: Iterable[tuple[int, int, float]], is_share: bool) -> str:
+    """Darker is more. Shares are also written in their cells."""
+    values = [{"row": row, "column": column, "value": float(value)} for row, column, value in cells]
+    across = _named_axis(columns, "columns") | {"labelAngle": 0 if is_share else -60, "orient": "top"}
+    where = {
+        "y": {"field": "row", "type": "ordinal", "axis": _named_axis(rows), "scale": {"domain": [*range(len(rows))]}},
+        "x": {"field": "column", "type": "ordinal", "axis": across, "scale": {"domain": [*range(len(columns))]}},
+    }
+    scale = {"range": ["#f1f4f7", INK]} | ({"domain": [0, 1]} if is_share else {"type": "sqrt", "zero": True})
+    legend = None if is_share else {"title": None, "orient": "bottom"}
+    shade = {"field": "value", "type": "quantitative", "scale": scale, "legend": legend}
+    layers: list[Spec] = [{"mark": {"type": "rect", "stroke": "white"}, "encoding": {"color": shade}}]
+    if is_share:
+        ink = {"condition": {"test": "datum.value > 0.55", "value": "white"}, "value": "black"}
+        text = {"text": {"field": "value", "format": ".1~%"}, "color": ink}
+        layers.append({"mark": {"type": "text", "fontSize": 12}, "encoding": text})
+    spec = {"layer": layers, "encoding": where, "params": [_names(rows), _names(columns, "columns")]}
+    return _drawn(spec, values, 40 + 30 * len(rows) if is_share else 170 + 16 * len(rows))
+
+
+def frontier(points: Sequence[Point], chosen: Point | None) -> str:
+    rows = [
+        {"method": each.method, "loss": each.loss, "risk": each.risk, "efficient": each.efficient}
+        | {
+            "low": each.risk_interval[0],
+            "high": each.risk_interval[1],
+            "label": each.strength,
+            "chosen": each == chosen,
+        }
+        for each in points
+    ]
+    shapes = {"field": "method", "legend": _LEGEND | {"columns": 4, "symbolFillColor": "white"}}
+    fill = {"condition": {"test": "datum.efficient", "value": INK}, "value": "white"}
+    efficient = {"transform": [{"filter": "datum.efficient"}]}
+    layers = [
+        {"mark": {"type": "rule", "color": "#b4bcc4"}, "encoding": {"y": {"field": "low"}, "y2": {"field": "high"}}},
+        efficient | {"mark": {"type": "line", "color": INK, "strokeWidth": 1.5}},
+        {
+            "mark": {"type": "point", "size": 70, "stroke": INK, "opacity": 1},
+            "encoding": {"shape": shapes, "fill": fill},
+        },
+        efficient
+        | {
+            "mark": {"type": "text", "align": "left", "dx": 8, "dy": -8, "fontSize": 11},
+            "encoding": {"text": {"field": "label"}},
+        },
+        {"transform": [{"filter": "datum.chosen"}], "mark": {"type": "point", "size": 420, "color": "black"}},
+    ]
+    axes = {"x": _share("loss", "Loss"), "y": _share("risk", "Risk")}
+    return _drawn({"layer": layers, "encoding": axes, "width": 520}, rows, 380)
+
+
+def _share(field: str, title: str) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, "axis": {"format": "~%"}}
+
+
+def _filled(series: Mapping[str, object]) -> Spec:
+    scale = {"domain": list(series), "range": [PALE, INK][-len(series) :]}
+    return {"fill": {"field": "series", "scale": scale, "legend": _LEGEND if len(series) > 1 else None}}
+
+
+def _names(labels: Sequence[str], parameter: str = "names") -> Spec:
+    """Bars are placed by number, so that two names that were shortened alike stay two."""
+    return {"name": parameter, "value": [shortened(label) for label in labels]}
+
+
+def _named_axis(labels: Sequence[str], parameter: str = "names") -> Spec:
+    plain = {"title": None, "ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 170}
+    return plain | {"labelExpr": f"{parameter}[datum.value]", "tickCount": len(labels)}
+
+
+def _drawn(spec: Spec, rows: Sequence[Spec], height: int) -> str:
+    frame = {"width": _WIDTH, "height": height, "autosize": {"type": "fit", "contains": "padding"}, "config": _CONFIG}
+    return vl_convert.vegalite_to_svg(frame | {"data": {"values": rows}} | spec, allowed_base_urls=[])

@@ -1,0 +1,103 @@
+"""Pages about purchases."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from incrowd.purchases import PurchaseComparison, PurchaseRelease, PurchaseRisk
+from incrowd.purchases.attacks import ATTACKS, Linkage, run_attacks
+from incrowd.report import plots
+from incrowd.report.chart import Chart
+from incrowd.report.classes import class_chart
+from incrowd.report.page import Page, Risk, Share, comparison_page, release_page, risk_page
+from incrowd.results import percent
+from incrowd.sets.sparse import classes_of, holder_counts
+
+_RANKS_DRAWN = 60
+_BY_ITEMS = "Customers named rightly from their items, by someone who holds the original"
+_BY_ANY = "The same, by the strongest attack on any column"
+
+
+def of_risk(risk: PurchaseRisk) -> Page:
+    risks = [
+        Risk("Customers with a set of items that nobody else has", Share.among(risk.unique_share, risk.customers)),
+        Risk(_BY_ITEMS, Share.among(risk.jaccard_reidentification, risk.customers)),
+    ]
+    known = {"The item": risk.singled_out, "The item and its day": risk.singled_out_with_day}
+    series = {name: chances.values() for name, chances in known.items() if chances}
+    svg = plots.bars([f"{count} known" for count in risk.singled_out], series, "Customers singled out")
+    charts = [
+        _attack_chart(risk.attacks, None),
+        Chart("A few known purchases", "How often they fit one customer alone.", svg),
+    ]
+    return risk_page(
+        "Risk in purchases", risks, "the customers can be singled out by their items", charts, risk._sections()
+    )
+
+
+def of_release(release: PurchaseRelease) -> Page:
+    linkage = release._linkage()
+    attacks, floor = release.attacks or run_attacks(linkage), 1 / (release.settings["k"] or release.smallest_class)
+    warning = None
+    if release.customers_alone:
+        warning = f"{release.customers_alone:,} customers are alone with their items. This method promises no k."
+    elif release.attacks and max(attacks.values()) > 1.1 * floor:
+        warning = (
+            f"Only item sets were made equal. The other columns name {percent(max(attacks.values()))} of customers."
+        )
+    lost = _lost(release.loss, release.real_pairs_kept, release.customers_left_out)
+    charts = _charts(linkage, attacks, floor)
+    return release_page(release, "Release of purchases", _risks(linkage, attacks), lost, charts, warning)
+
+
+def of_comparison(found: PurchaseComparison) -> Page:
+    lost = [] if found.loss is None else _lost(found.loss, found.real_pairs_kept, found.customers_left_out)
+    lost.append(f"The number of each item's buyers is off by {percent(found.popularity_error)} on average.")
+    risks = _risks(found._linkage, found.attacks) if found.attacks else []
+    charts = _charts(found._linkage, found.attacks, found.floor)
+    return comparison_page("Comparison of purchases", risks, lost, charts, found._sections())
+
+
+def _risks(linkage: Linkage, attacks: Mapping[str, float]) -> list[Risk]:
+    classes, people = classes_of(linkage.sets("item")[0]), len(linkage.truth)
+    before = Share.among((classes.max() + 1) / len(classes), len(classes))
+    by_items = max(attacks["jaccard"], attacks["assignment"])
+    return [
+        Risk(_BY_ITEMS, before, Share.among(by_items, people)),
+        Risk(_BY_ANY, None, Share.among(max(attacks.values()), people)),
+    ]
+
+
+def _lost(loss: float, kept: float | None, left_out: int) -> list[str]:
+    return [
+        f"{percent(loss)} of all (customer, item) pairs are made up or deleted.",
+        f"{percent(kept)} of the real pairs are kept." + f" {left_out:,} customers are left out." * bool(left_out),
+    ]
+
+
+def _charts(linkage: Linkage, attacks: Mapping[str, float] | None, floor: float) -> list[Chart]:
+    sets = dict(zip(("Before", "After"), linkage.sets("item"), strict=True))
+    sizes = {name: np.bincount(classes_of(each)) for name, each in sets.items()}
+    order = np.argsort(-holder_counts(sets["Before"]), kind="stable")
+    starts = np.unique(np.geomspace(1, len(order), _RANKS_DRAWN).astype(np.int64)) - 1
+    widths = np.diff(starts, append=len(order))
+    buyers = {name: np.add.reduceat(holder_counts(each)[order], starts) / widths for name, each in sets.items()}
+    across = {"title": "Items, from the most bought to the least", "scale": {"type": "log", "nice": False}}
+    svg = plots.lines(starts + 1, buyers, across | {"axis": {"grid": False}}, {"title": "Buyers"})
+    return [
+        class_chart(sizes, "customers", "items"),
+        *([_attack_chart(attacks, floor)] if attacks else []),
+        Chart(
+            "Popularity of items", "Dummy purchases give every item more buyers. Neighbouring ranks are averaged.", svg
+        ),
+    ]
+
+
+def _attack_chart(attacks: Mapping[str, float], floor: float | None) -> Chart:
+    caption = "Each is made by someone who holds the original."
+    caption += " The dashed line is what a guess within a group achieves." * (floor is not None)
+    labels = [ATTACKS[name].replace("by the Jaccard coefficient", "most alike") for name in attacks]
+    mark = None if floor is None else (floor, "1/k")
+    return Chart(
+        "Attacks", caption, plots.bars(labels, {"Measured": attacks.values()}, "Customers named rightly", mark)
+    )
