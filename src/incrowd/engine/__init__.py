@@ -1,0 +1,12 @@
+"""The privacy engine: one guarded door to event logs. Its Python interface is the client."""
+
+from typing import TYPE_CHECKING
+
+from incrowd.lazy import exported_on_use
+
+if TYPE_CHECKING:
+    from incrowd.engine.answers import Answer, Preview
+    from incrowd.engine.client import Client
+
+__all__ = ["Answer", "Client", "Preview"]
+__getattr__, __dir__ = exported_on_use(__name__, answers=("Answer", "Preview"), client=("Client",))

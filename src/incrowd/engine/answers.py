@@ -1,0 +1,91 @@
+"""What analysts get. It is public: it holds nothing but declared facts and noisy figures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Self
+
+from incrowd.errors import SettingsError
+from incrowd.results import Grid, Result, Section, counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SHOWN = 20
+_TYPES = {
+    **dict.fromkeys(("source", "target", "activity", "case:concept:name", "concept:name"), "String"),
+    **{"count": "Int64", "hours": "Float64", "deviation": "Float64", "time:timestamp": "String"},
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Preview(Result):
+    """A query's cost and expected error. `deviation` is the standard deviation of the noise on a count."""
+
+    dataset: str
+    kind: str
+    purpose: str
+    filters: tuple[str, ...]
+    settings: Mapping[str, Any]
+    epsilon: str
+    delta: str
+    unit: str
+    deviation: float
+    threshold: float | None
+    error: str
+
+    @classmethod
+    def _of(cls, plain: Mapping[str, Any]) -> Self:
+        """A newer server may say more."""
+        known = {each.name: plain[each.name] for each in fields(cls)}
+        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in known.items()})
+
+    def _sections(self) -> list[Section]:
+        delta = "" if self.delta == "0" else f" and delta {self.delta}"
+        return [
+            ("Cost", [f"Epsilon {self.epsilon}{delta}, for one {self.unit} of {self.dataset}."]),
+            ("Expected error", [self.error]),
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class Answer(Preview):
+    request_id: str
+    columns: tuple[str, ...]
+    rows: tuple[list[Any], ...]
+
+    @property
+    def data(self) -> "pl.DataFrame":
+        """The rows. In a graph, a missing source is the start and a missing target the end."""
+        import polars as pl
+
+        schema = {name: getattr(pl, _TYPES[name]) if name in _TYPES else pl.List(pl.String) for name in self.columns}
+        frame = pl.DataFrame(list(self.rows), schema, orient="row")
+        return frame.with_columns(pl.col("^time:timestamp$").str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_zone="UTC"))
+
+    def graph(self) -> tuple[dict[tuple[str, str], int], dict[str, int], dict[str, int]]:
+        """The edges, start activities and end activities, as PM4Py's `discover_dfg` returns them."""
+        if self.kind != "dfg":
+            raise SettingsError(f"Only the answer to dfg is a graph, and this is one to {self.kind}. Use `data`.")
+        edges = {(source, target): count for source, target, count in self.rows if None not in (source, target)}
+        starts = {target: count for source, target, count in self.rows if source is None}
+        return edges, starts, {source: count for source, target, count in self.rows if target is None}
+
+    def _sections(self) -> list[Section]:
+        rows = self.rows
+        if "count" in self.columns:
+            rows = tuple(sorted(rows, key=lambda row: -row[self.columns.index("count")]))
+        shown = [[_cell(*each) for each in zip(self.columns, row, strict=True)] for row in rows[:_SHOWN]]
+        parts: list[str | Grid] = [Grid(self.columns, shown) if rows else "Nothing stands clear of the noise."]
+        if len(rows) > _SHOWN:
+            parts.append(f"{counted(len(rows), 'row')} in all. --json and --output give every one.")
+        title = f"Answer to {self.kind}{''.join(f', {each}' for each in self.filters)}"
+        again = f"Its id is {self.request_id}. The same query with that --request-id gives this answer again, for free."
+        return [(title, parts), *super()._sections(), ("Request", [again])]
+
+
+def _cell(column: str, value: Any) -> str:
+    if value is None:
+        return "(start)" if column == "source" else "(end)"
+    if isinstance(value, list):
+        return ", ".join(value)
+    return value if isinstance(value, str) else f"{value:,}"

@@ -1,0 +1,80 @@
+"""Checks of what callers type. No message repeats the value, which may be anything."""
+
+import re
+import unicodedata
+from datetime import UTC, datetime
+from fractions import Fraction
+
+from incrowd.errors import SettingsError
+from incrowd.noise.accounting import Amount, as_delta, as_epsilon
+
+OPERATOR = "operator"  # Whoever can open the engine's folder.
+EVERY_PURPOSE = "*"
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
+_LONGEST_AMOUNT = 40  # So that every sum is exact as decimal text.
+_MOST_DAYS = 36_500
+
+
+def name(what: str, text: str) -> str:
+    if not _NAME.fullmatch(text):
+        raise SettingsError(f"{what} must be 1 to 64 letters, digits or _.@- and start with a letter or digit.")
+    return text.lower()
+
+
+def holder(text: str) -> str:
+    found = name("The name of a steward or analyst", text)
+    if found in (OPERATOR, "subject", "engine"):
+        raise SettingsError(f"The audit trail uses the name {found!r} itself. Choose another.")
+    return found
+
+
+def words(flag: str, text: str, longest: int = 200) -> str:
+    if not (text.strip() and len(text) <= longest and text.isprintable()):
+        raise SettingsError(f"{flag} must be 1 to {longest} printable characters.")
+    return text
+
+
+def purpose(text: str, *, may_be_every: bool = False) -> str:
+    """Letter case and spacing make no other purpose, or they would get around a withdrawal."""
+    found = words("--purpose", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
+    if found == EVERY_PURPOSE and not may_be_every:
+        raise SettingsError("--purpose must name one purpose.")
+    return found
+
+
+def epsilon(value: Amount) -> Fraction:
+    try:
+        return as_epsilon(_short(value))
+    except SettingsError:
+        raise SettingsError("--epsilon must be a decimal number from 0.001 to 1000000, such as 0.1.") from None
+
+
+def delta(value: Amount | None) -> Fraction:
+    try:
+        return as_delta(None if value is None else _short(value))
+    except SettingsError:
+        raise SettingsError("--delta must be 0 or a small decimal number below 1, such as 1e-6.") from None
+
+
+def _short(value: Amount) -> str:
+    return str(value) if len(str(value)) <= _LONGEST_AMOUNT else ""
+
+
+def within(flag: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise SettingsError(f"{flag} must be from {least:,} to {most:,}.")
+
+
+def days(flag: str, value: float) -> None:
+    if not 0 < value <= _MOST_DAYS:
+        raise SettingsError(f"{flag} must be above 0 and at most {_MOST_DAYS:,}.")
+
+
+def moment(flag: str, text: str) -> str:
+    """As ISO 8601 in UTC, which is also assumed where no offset is given."""
+    try:
+        found = datetime.fromisoformat(text)
+        return (found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)).isoformat()
+    except (ValueError, OverflowError):
+        raise SettingsError(f"{flag} must be like 2024-12-31 or 2024-12-31T23:59:00+01:00.") from None

@@ -1,0 +1,68 @@
+"""Who is in a cohort, and what each of them allows. Consent is a history, in which the last word counts."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, insert, select, union, update
+
+from incrowd.engine import checks
+from incrowd.engine.refusals import ConflictError, MissingError
+from incrowd.engine.storage.schema import cases, cohorts, consents, datasets, departures, erasures
+from incrowd.engine.storage.store import Store
+from incrowd.errors import SettingsError
+
+MODELS = OPT_OUT, OPT_IN = "opt-out", "opt-in"
+
+_AT_ONCE = 5000  # Both databases limit the parameters of a statement.
+_MOST_PURPOSES = 100
+
+
+def known(store: Store, connection: Connection, cohort: int, ids: Sequence[str]) -> list[str]:
+    """The pseudonyms of people who are or were in the cohort. A mistyped id must not pass for a withdrawal."""
+    wanted = [store.pseudonym(cohort, each) for each in ids]
+    found: set[str] = set()
+    for start in range(0, len(wanted), _AT_ONCE):
+        some = wanted[start : start + _AT_ONCE]
+        parts = (select(table.c.person).where(table.c.person.in_(some)) for table in (cases, departures, erasures))
+        found.update(connection.scalars(union(*parts)))
+    if missing := [number for number, person in enumerate(wanted, 1) if person not in found]:
+        which = "that id" if len(ids) == 1 else f"id number {missing[0]:,} of the list ({len(missing):,} are unknown)"
+        raise MissingError(f"Nobody in this data set has {which}. Nothing was changed. Check it against the log.")
+    return list(dict.fromkeys(wanted))
+
+
+def erased(connection: Connection, cohort: int) -> set[str]:
+    return set(connection.scalars(select(erasures.c.person).where(erasures.c.cohort == cohort)))
+
+
+def decide(store: Store, actor: str, cohort: int, persons: Sequence[str], purpose: str, allows: bool) -> None:
+    purpose = checks.purpose(purpose, may_be_every=True)
+    with store.writing() as turn:
+        gone = erased(turn.connection, cohort)
+        persons = [person for person in persons if person not in gone]
+        if not persons:
+            raise ConflictError("The data has been erased, so there is nothing to consent to.")
+        if actor == "subject":
+            own = {each.purpose for each in history(turn.connection, cohort, persons[0])}
+            if len(own) >= _MOST_PURPOSES and purpose not in {*own, checks.EVERY_PURPOSE}:
+                raise SettingsError(f"You have named {_MOST_PURPOSES} purposes. Decide for all at once with *.")
+        # A subject's own words could name them, and the trail cannot be erased.
+        said = {} if actor == "subject" else {"purpose": purpose}
+        entry = turn.record("capture", "allow" if allows else "withdraw", actor, cohort=cohort, **said)
+        row = {"cohort": cohort, "sequence": entry.sequence, "purpose": purpose, "allows": allows}
+        turn.execute(insert(consents), [row | {"person": person} for person in persons])
+        turn.execute(update(cohorts).where(cohorts.c.id == cohort).values(revision=entry.sequence))
+
+
+def history(connection: Connection, cohort: int, person: str | None = None) -> Sequence[Any]:
+    found = select(consents).where(consents.c.cohort == cohort).order_by(consents.c.sequence)
+    return connection.execute(found if person is None else found.where(consents.c.person == person)).all()
+
+
+def last_words(decisions: Iterable[Any], purpose: str) -> dict[str, bool]:
+    """Of each person who has decided on this purpose, or on all, whether they allow it."""
+    return {each.person: each.allows for each in decisions if each.purpose in (purpose, checks.EVERY_PURPOSE)}
+
+
+def in_cohort(table: Any, cohort: int) -> Any:
+    return table.c.dataset.in_(select(datasets.c.id).where(datasets.c.cohort == cohort))

@@ -1,0 +1,155 @@
+"""`engine register`. A name, a file or events that were seen before lead back to their budget."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import polars as pl
+from sqlalchemy import insert, select
+
+from incrowd.engine import catalogue, checks, clock, ledger, people, removal
+from incrowd.engine.intake import Intake, take_in
+from incrowd.engine.ledger import Cost
+from incrowd.engine.refusals import ConflictError
+from incrowd.engine.storage.schema import cases, claims, cohorts, datasets
+from incrowd.engine.storage.store import Store, Turn
+from incrowd.errors import SettingsError
+from incrowd.logs.events import LogOptions
+from incrowd.logs.methods.private.alphabet import Activities, read_activities
+from incrowd.noise.accounting import Amount, in_plain_words
+from incrowd.results import PRIVATE, Result, Section, counted
+from incrowd.settings import Names, one_of
+
+_MOST_CASES_OF_A_PERSON = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class Registered(Result):
+    dataset: str
+    cases: int
+    people: int
+    epsilon_left: str
+    guarantee: str
+    notes: tuple[str, ...]
+
+    def _sections(self) -> list[Section]:
+        size = f"{counted(self.cases, 'case')} of {self.people:,} people, with epsilon {self.epsilon_left} left."
+        return [(f"Registered {self.dataset}", [size, self.guarantee]), ("Notes", [*self.notes, PRIVATE])]
+
+
+def register(
+    store: Store,
+    name: str,
+    file: Path,
+    *,
+    epsilon: Amount,
+    activities: Activities,
+    delta: Amount | None = None,
+    person: str | None = None,
+    max_cases: int | None = None,
+    attributes: Names = (),
+    consent: str | None = None,
+    retention_days: int | None = None,
+    budget_of: str | None = None,
+    replace: bool = False,
+    **reading: Unpack[LogOptions],
+) -> Registered:
+    name, total = checks.name("A data set's name", name), Cost(checks.epsilon(epsilon), checks.delta(delta))
+    if max_cases is not None:
+        checks.within("--max-cases", max_cases, 1, _MOST_CASES_OF_A_PERSON)
+        if person is None:
+            raise SettingsError("--max-cases needs --person.")
+    if retention_days is not None:
+        checks.days("--retention-days", retention_days)
+    terms: dict[str, Any] = {
+        "epsilon": total.as_texts()["epsilon"],
+        "delta": None if delta is None else total.as_texts()["delta"],
+        "consent": None if consent is None else one_of("--consent", consent, people.MODELS),
+        "retention_days": retention_days,
+    }
+    alphabet = read_activities(activities)
+    intake = take_in(file, alphabet, person, attributes, reading)
+    fingerprints = [store.digest("name", name), *(store.digest("log", each) for each in intake.fingerprints)]
+    notes = intake.notes
+    with store.writing() as turn:
+        earlier = catalogue.latest(turn.connection, name)
+        if earlier and earlier.is_live:
+            if not replace:
+                raise ConflictError(f"{name!r} is registered already. --replace gives it new data, but no new budget.")
+            removal.retire(turn, checks.OPERATOR, earlier)
+        cohort = _cohort(turn, fingerprints, budget_of, terms, intake.person_column, notes)
+        kept = _admitted(store, turn, cohort, intake, notes)
+        declared = {"attributes": intake.attributes, "has_times": intake.has_times, "max_cases": max_cases or 1}
+        entry = turn.record(
+            "capture", "register", checks.OPERATOR, dataset=name, cohort=cohort.id, file=fingerprints[1], **declared
+        )
+        place = {"id": entry.sequence, "revision": entry.sequence, "name": name, "cohort": cohort.id}
+        turn.execute(insert(datasets).values(is_live=True, activities=alphabet.to_list(), **place, **declared))
+        turn.execute(cohorts.update().where(cohorts.c.id == cohort.id).values(revision=entry.sequence))
+        if kept.height:
+            rows = kept.with_columns(dataset=entry.sequence, number=pl.int_range(pl.len()))
+            turn.execute(insert(cases), rows.to_dicts())
+    store.scrub()
+    if beyond := kept.filter(pl.int_range(pl.len()).over("person") >= (max_cases or 1)).height:
+        notes.append(f"A query sees {counted(max_cases or 1, 'case')} of a person at most, and so misses up to {beyond:,}.")
+    if cohort.consent == people.OPT_IN:
+        notes.append("Queries see only the people who have allowed their purpose: see `incrowd engine consent`.")
+    account = ledger.Account.of(cohort)
+    promise = "Over all answers together: " + in_plain_words(*account.allowed, "case" if person is None else "person")
+    return Registered(name, kept.height, kept["person"].n_unique(), account.as_texts()["epsilon_left"], promise, (*notes,))
+
+
+def _cohort(
+    turn: Turn, fingerprints: list[str], budget_of: str | None, terms: dict[str, Any], person: str | None, notes: list[str]
+) -> Any:
+    claimed = {row.fingerprint: row.cohort for row in turn.execute(select(claims).where(claims.c.fingerprint.in_(fingerprints)))}
+    found = set(claimed.values())
+    if budget_of is not None:
+        found.add(catalogue.find(turn.connection, budget_of, or_deleted=True).cohort)
+    if len(found) > 1:
+        raise ConflictError(
+            "The name, the file and --budget-of lead to different budgets, which cannot be merged. "
+            "Choose a new name, and leave out --budget-of."
+        )
+    given = {name: value for name, value in terms.items() if value is not None}
+    if found:
+        cohort = ledger.cohort_of(turn.connection, found.pop())
+        _require_same_terms(cohort, given, person)
+        notes.append("These people have a budget already. What was spent, their consents and their erasures carry over.")
+    else:
+        settled = {"delta": "0", "consent": people.OPT_OUT} | given
+        number = turn.sequence + 1
+        turn.record("storage", "budget", checks.OPERATOR, cohort=number, **settled)
+        unspent = {"epsilon_spent": "0", "delta_spent": "0", "swept": clock.today(), "revision": number}
+        turn.execute(insert(cohorts).values(id=number, person_column=person, **settled, **unspent))
+        cohort = ledger.cohort_of(turn.connection, number)
+    for fingerprint in set(fingerprints) - set(claimed):
+        turn.execute(insert(claims).values(fingerprint=fingerprint, cohort=cohort.id))
+    return cohort
+
+
+def _require_same_terms(cohort: Any, given: dict[str, Any], person: str | None) -> None:
+    start = "This name or log has a budget already, and registering does not change its terms."
+    if person != cohort.person_column:
+        flag = "no --person" if cohort.person_column is None else f"--person {cohort.person_column}"
+        raise ConflictError(f"{start} Give {flag}, as before.")
+    for name, value in given.items():
+        if value != (before := getattr(cohort, name)):
+            flag = f"--{name.replace('_', '-')}"
+            raise ConflictError(
+                f"{start} {f'Leave out {flag}' if before is None else f'Give {flag} {before}'}. "
+                "`incrowd engine raise` and `retain` change a total and a retention limit, on the record."
+            )
+
+
+def _admitted(store: Store, turn: Turn, cohort: Any, intake: Intake, notes: list[str]) -> pl.DataFrame:
+    persons = pl.Series([store.pseudonym(cohort.id, each) for each in intake.cases["id"]], dtype=pl.String)
+    every = intake.cases.drop("id").with_columns(person=persons)
+    kept = every.filter(~pl.col("person").is_in(list(people.erased(turn.connection, cohort.id))))
+    if erased := every.height - kept.height:
+        notes.append(f"Left out {counted(erased, 'case')} of people who were erased.")
+    if cohort.retention_days:
+        every, kept = kept, kept.filter(pl.col("ended") >= removal.oldest_kept(cohort.retention_days))
+        if old := every.height - kept.height:
+            notes.append(f"Left out {counted(old, 'case')} past the retention limit.")
+    return kept

@@ -1,0 +1,120 @@
+"""Erasure, retention and deletion. Each overwrites the events, leaves a receipt and refunds nothing."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import BigInteger, Connection, delete, insert, literal, select, update
+
+from incrowd.engine import catalogue, checks, clock, ledger, people
+from incrowd.engine.catalogue import Dataset
+from incrowd.engine.storage.schema import cases, cohorts, consents, datasets, departures, erasures, state, trail
+from incrowd.engine.storage.store import Store, Turn
+from incrowd.results import Result, Section
+
+_SAID = {
+    "erase": "The person's events were erased",
+    "expire": "Cases past the retention limit were removed",
+    "delete": "The data set was deleted",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Receipt(Result):
+    """It points at an entry of the audit trail, which names nobody."""
+
+    action: str
+    time: str
+    entry: int
+    hash: str
+
+    def _sections(self) -> list[Section]:
+        return [("Receipt", [f"{_SAID[self.action]} at {self.time}.", f"Audit entry {self.entry}, hash {self.hash}"])]
+
+
+@dataclass(frozen=True, repr=False)
+class Swept(Result):
+    receipts: tuple[Receipt, ...]
+
+    def _sections(self) -> list[Section]:
+        sections = [section for receipt in self.receipts for section in receipt._sections()]
+        return sections or [("Retention", ["No case is past its limit."])]
+
+
+def erase(store: Store, actor: str, cohort: int, person: str) -> Receipt:
+    """From all data sets under the budget. The pseudonym stays, so that no later registration brings them back."""
+    with store.writing() as turn:
+        receipt = erasure_of(turn.connection, cohort, person)
+        if receipt is None:
+            turn.execute(delete(cases).where(cases.c.person == person))
+            turn.execute(delete(departures).where(departures.c.person == person))
+            turn.execute(delete(consents).where(consents.c.cohort == cohort, consents.c.person == person))
+            receipt = _removed(turn, "erase", actor, cohort)
+            turn.execute(insert(erasures).values(cohort=cohort, person=person, sequence=receipt.entry))
+    store.scrub()
+    return receipt
+
+
+def erasure_of(connection: Connection, cohort: int, person: str) -> Receipt | None:
+    entries = select(trail).join(erasures, erasures.c.sequence == trail.c.sequence)
+    row = connection.execute(entries.where(erasures.c.cohort == cohort, erasures.c.person == person)).first()
+    return None if row is None else Receipt("erase", json.loads(row.body)["time"], row.sequence, row.hash)
+
+
+def delete_dataset(store: Store, actor: str, name: str) -> Receipt:
+    with store.writing() as turn:
+        receipt = retire(turn, actor, catalogue.find(turn.connection, name))
+    store.scrub()
+    return receipt
+
+
+def retire(turn: Turn, actor: str, dataset: Dataset) -> Receipt:
+    _depart(turn, cases.c.dataset == dataset.id)
+    turn.execute(update(datasets).where(datasets.c.id == dataset.id).values(is_live=False))
+    return _removed(turn, "delete", actor, dataset.cohort, dataset=dataset.name)
+
+
+def retain(store: Store, actor: str, name: str, days: int | None) -> Swept:
+    if days is not None:
+        checks.days("--days", days)
+    with store.writing() as turn:
+        dataset = catalogue.find(turn.connection, name, or_deleted=True)
+        turn.execute(update(cohorts).where(cohorts.c.id == dataset.cohort).values(retention_days=days, swept=""))
+        turn.record("storage", "retain", actor, dataset=dataset.name, cohort=dataset.cohort, days=days)
+    return sweep(store)
+
+
+def sweep(store: Store) -> Swept:
+    """Apply the retention limits, which move once a day, and finish any removal that was interrupted."""
+    with store.reading() as connection:
+        limited = select(cohorts.c.id).where(cohorts.c.retention_days.is_not(None), cohorts.c.swept != clock.today())
+        due = connection.scalars(limited).all()
+    receipts = []
+    for cohort in due:
+        with store.writing() as turn:
+            days = ledger.cohort_of(turn.connection, cohort).retention_days
+            turn.execute(update(cohorts).where(cohorts.c.id == cohort).values(swept=clock.today()))
+            if days and _depart(turn, people.in_cohort(cases, cohort) & (cases.c.ended < oldest_kept(days))):
+                receipts.append(_removed(turn, "expire", "engine", cohort, days=days))
+    store.scrub()
+    return Swept(tuple(receipts))
+
+
+def oldest_kept(days: int) -> int:
+    return clock.microseconds(datetime.fromisoformat(clock.today()).replace(tzinfo=UTC) - timedelta(days))
+
+
+def _depart(turn: Turn, which: Any) -> int:
+    """Delete cases, but note whose they were: those people may still ask who used them."""
+    leaving = select(cases.c.dataset, cases.c.person, literal(turn.sequence + 1, BigInteger)).where(which).distinct()
+    turn.execute(insert(departures).from_select(["dataset", "person", "sequence"], leaving))
+    return turn.execute(delete(cases).where(which)).rowcount
+
+
+def _removed(turn: Turn, action: str, actor: str, cohort: int, **details: Any) -> Receipt:
+    entry = turn.record("removal", action, actor, cohort=cohort, **details)
+    turn.execute(update(cohorts).where(cohorts.c.id == cohort).values(revision=entry.sequence))
+    turn.execute(update(datasets).where(datasets.c.cohort == cohort).values(revision=entry.sequence))
+    turn.execute(update(state).values(unscrubbed=entry.sequence))
+    return Receipt(action, entry.time, entry.sequence, entry.hash)

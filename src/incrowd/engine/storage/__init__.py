@@ -1,0 +1,1 @@
+"""The folder, the database, and the transactions on it."""
