@@ -43,11 +43,11 @@ def purpose(text: str, *, may_be_every: bool = False) -> str:
     return found
 
 
-def epsilon(value: Amount) -> Fraction:
+def epsilon(value: Amount, flag: str = "--epsilon") -> Fraction:
     try:
         return as_epsilon(_short(value))
     except SettingsError:
-        raise SettingsError("--epsilon must be a decimal number from 0.001 to 1000000, such as 0.1.") from None
+        raise SettingsError(f"{flag} must be a decimal number from 0.001 to 1000000, such as 0.1.") from None
 
 
 def delta(value: Amount | None) -> Fraction:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, union, update
 
-from incrowd.engine import checks
+from incrowd.engine import catalogue, checks
 from incrowd.engine.refusals import ConflictError, MissingError
 from incrowd.engine.storage.schema import cases, cohorts, consents, datasets, departures, erasures
 from incrowd.engine.storage.store import Store
@@ -66,3 +66,10 @@ def last_words(decisions: Iterable[Any], purpose: str) -> dict[str, bool]:
 
 def in_cohort(table: Any, cohort: int) -> Any:
     return table.c.dataset.in_(select(datasets.c.id).where(datasets.c.cohort == cohort))
+
+
+def named(store: Store, dataset: str, ids: Sequence[str]) -> tuple[int, list[str]]:
+    """A data set's cohort, and the pseudonyms of some of its people."""
+    with store.reading() as connection:
+        cohort = catalogue.find(connection, dataset, or_deleted=True).cohort
+        return cohort, known(store, connection, cohort, ids)

@@ -1,0 +1,1 @@
+"""The server: a JSON interface, and pages for stewards and data subjects."""
