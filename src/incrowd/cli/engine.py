@@ -1,5 +1,131 @@
-"""`incrowd engine ...`"""
+"""`incrowd engine ...`: data sets, queries and the server."""
+
+import json
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-app = typer.Typer(no_args_is_help=True)
+from incrowd.cli import engine_budgets, engine_people, options
+from incrowd.cli.engine_options import Delta, Folder, Name, keywords, opened
+from incrowd.cli.log import File, Lifecycle, columns
+from incrowd.cli.terminal import say, show, write
+from incrowd.cli.verbs import verb
+from incrowd.engine.extra import require
+from incrowd.errors import SettingsError
+
+app = typer.Typer(help="One guarded door to an event log, with a budget, consent and erasure.", no_args_is_help=True)
+app.add_typer(engine_budgets.app)
+app.add_typer(engine_people.app)
+
+Pem = Annotated[Path | None, typer.Option(metavar="PEM", readable=False)]
+
+
+@app.command()
+def init(
+    folder: Folder,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", help="postgresql://user@host/name  [default: SQLite in DIR]")
+    ] = None,
+) -> None:
+    """Make an engine in a new folder."""
+    require("sqlalchemy", "alembic")
+    from incrowd.engine.storage.store import Store
+
+    Store.create(folder, database)
+    say(f"Made an engine in {folder}. Whoever can read that folder can read the data.")
+
+
+@verb(app, columns)
+def register(
+    context: typer.Context,
+    folder: Folder,
+    name: Name,
+    file: File,
+    epsilon: Annotated[str, typer.Option(metavar="TOTAL", help="For all queries together.")],
+    activities: Annotated[Path, typer.Option(metavar="FILE", help="The public names, one a line.", readable=False)],
+    delta: Delta = None,
+    person: Annotated[str | None, typer.Option(metavar="COL", help="Epsilon is then for a person, not a case.")] = None,
+    max_cases: Annotated[
+        int | None, typer.Option(metavar="N", help="Of one person in a query. Noise grows with it.  [default: 1]")
+    ] = None,
+    attributes: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Of cases, for filters.")] = None,
+    consent: Annotated[str | None, typer.Option(metavar="opt-out|opt-in", help="[default: opt-out]")] = None,
+    retention_days: Annotated[int | None, typer.Option(metavar="N", help="From a case's last event.")] = None,
+    budget_of: Annotated[str | None, typer.Option(metavar="NAME", help="A data set about the same people.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="New data for this name, and no new budget.")] = False,
+    lifecycle: Lifecycle = None,
+) -> None:
+    """Copy a log into the engine, under a budget."""
+    with opened(folder) as store:
+        from incrowd.engine import registration
+
+        registered = registration.register(store, name, Path(file), **keywords(context, "file"))
+    show(registered, as_json=context.params["as_json"])
+
+
+@app.command()
+def query(
+    context: typer.Context,
+    folder: Folder,
+    name: Name,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="cases, activities, dfg, durations, variants or log.")],
+    epsilon: Annotated[str, typer.Option(metavar="E", help="What to pay. More gives less noise.")],
+    purpose: Annotated[str, typer.Option(metavar="TEXT", help="The query sees only people who allow it.")],
+    delta: Delta = None,
+    where: Annotated[list[str] | None, typer.Option(metavar="TEST", help="Such as ward=A or 'age>=60'.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Cases that start then or later.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Cases that start before then.")] = None,
+    cap: Annotated[int | None, typer.Option(metavar="N", help="The most that a case counts.  [default: 20]")] = None,
+    longest: Annotated[float | None, typer.Option(metavar="HOURS", help="For durations.  [default: 168]")] = None,
+    depth: Annotated[int | None, typer.Option(metavar="N", help="For variants with no delta.  [default: 10]")] = None,
+    request_id: Annotated[str | None, typer.Option(metavar="ID", help="A retry with the same id is free.")] = None,
+    analyst: Annotated[str | None, typer.Option(metavar="NAME", help="Also charge this analyst's share.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Show cost and error, and spend nothing.")] = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write the rows.", readable=False)] = None,
+    escape_formulas: options.EscapeFormulas = True,
+    as_json: options.Json = False,
+) -> None:
+    """Pay for a noisy answer. The exit status is 3 if too little is left."""
+    if preview and (output or request_id):
+        raise SettingsError("--output and --request-id do not apply to --preview. Leave them out.")
+    with opened(folder) as store:
+        from incrowd.engine import answering, answers, checks, export, queries
+
+        others = ("kind", "request_id", "analyst", "preview", "output", "escape_formulas")
+        asked, desk = queries.Query.of(name, kind, **keywords(context, *others)), answering.Desk(store)
+        who = checks.OPERATOR if analyst is None else checks.holder(analyst)
+        if preview:
+            show(desk.preview(who, asked), as_json=as_json)
+            return
+        if output:
+            export.check_output(output, kind)
+        answer = answers.Answer._of(json.loads(desk.answer(who, asked, request_id)))
+    for note in export.write_answer(answer, output, escape_formulas) if output else ():
+        say(note)
+    show(answer, as_json=as_json)
+
+
+@app.command()
+def serve(
+    folder: Folder,
+    host: Annotated[str, typer.Option(help="Any but loopback needs TLS or --behind-proxy.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8420,
+    tls_cert: Pem = None,
+    tls_key: Pem = None,
+    tls_client_ca: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="Require certificates from this authority.", readable=False)
+    ] = None,
+    behind_proxy: Annotated[bool, typer.Option("--behind-proxy", help="A proxy adds TLS.")] = False,
+    rate: Annotated[int, typer.Option(metavar="N", help="Requests a minute from one caller.")] = 600,
+    max_body: Annotated[int, typer.Option(metavar="BYTES")] = 65536,
+    max_epsilon: Annotated[str | None, typer.Option(metavar="E", help="Of one query.")] = None,
+    max_cells: Annotated[int, typer.Option(metavar="N", help="Noisy counts in one query.")] = 250_000,
+) -> None:
+    """Serve analysts, stewards and data subjects over HTTP."""
+    flags = {name: value for name, value in locals().items() if name != "folder"}
+    require("fastapi", "uvicorn", "jinja2")
+    with opened(folder) as store:
+        from incrowd.engine.web import serving
+
+        serving.serve(store, lambda address: write(f"Serving on {address}"), **flags)

@@ -82,13 +82,17 @@ class Desk:
             preview, cohort = self._planned(dataset, query), ledger.cohort_of(turn.connection, dataset.cohort)
             if earlier:
                 if earlier.dataset != dataset.id:
-                    raise MissingError(f"{dataset.name!r} was replaced before that request was answered. Choose a new id.")
+                    raise MissingError(
+                        f"{dataset.name!r} was replaced before that request was answered. Choose a new id."
+                    )
                 return _Paid(earlier.sequence, dataset, preview, cohort)
             cost = ledger.Cost(query.epsilon, query.delta)
             ledger.charge(turn, cohort, analyst, share, cost)
             # Filters and request ids are the analyst's own words, and could name a person.
             what = {"kind": query.kind, "purpose": query.purpose, "query": self.store.digest("query", text)}
-            entry = turn.record("use", "query", analyst, dataset=dataset.name, cohort=cohort.id, **what, **cost.as_texts())
+            entry = turn.record(
+                "use", "query", analyst, dataset=dataset.name, cohort=cohort.id, **what, **cost.as_texts()
+            )
             row = {"sequence": entry.sequence, "time": entry.time, "dataset": dataset.id, "analyst": analyst}
             turn.execute(_PAY, row | {"request_id": request_id, "query": text})
             return _Paid(entry.sequence, dataset, preview, cohort)

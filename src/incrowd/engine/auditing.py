@@ -134,4 +134,6 @@ def _read_export(path: Path) -> Iterator[Link]:
             entry = json.loads(line)
             yield Link(int(entry["sequence"]), str(entry["body"]), str(entry["hash"]))
     except (OSError, ValueError, KeyError, TypeError, OverflowError):
-        raise InputError(f"{path} cannot be read as a trail. Name an engine's folder, or what --export wrote.") from None
+        raise InputError(
+            f"{path} cannot be read as a trail. Name an engine's folder, or what --export wrote."
+        ) from None

@@ -45,7 +45,9 @@ class Client:
         if not (token.strip().isascii() and token.strip().isprintable()):
             raise SettingsError("That is no token. Ask a steward for one.")
         headers = {"Authorization": f"Bearer {token.strip()}"}
-        self._http = httpx.Client(base_url=url, headers=headers, verify=tls or True, timeout=timeout, trust_env=not is_local)
+        self._http = httpx.Client(
+            base_url=url, headers=headers, verify=tls or True, timeout=timeout, trust_env=not is_local
+        )
 
     def datasets(self) -> list[dict[str, Any]]:
         """Those that you have a share of: what is declared about each, and what is left."""

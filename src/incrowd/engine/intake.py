@@ -44,7 +44,9 @@ def take_in(file: Path, activities: pl.Series, person: str | None, attributes: N
         raise SettingsError("--attributes cannot hold the --person column, as ids are not stored. Leave it out.")
     has_times = "time" in log.events
     letters = pl.Series(places_in(tidied(log.activities), activities, -1)[log.traces.letters])
-    times = log.events["time"].dt.epoch("us") if has_times else pl.repeat(None, len(letters), dtype=pl.Int64, eager=True)
+    times = (
+        log.events["time"].dt.epoch("us") if has_times else pl.repeat(None, len(letters), dtype=pl.Int64, eager=True)
+    )
     if undeclared := int((letters < 0).sum()):
         notes.append(f"Left out {counted(undeclared, 'event')} whose activity is not in --activities.")
     if undeclared == len(letters):

@@ -35,7 +35,8 @@ class Account(NamedTuple):
     @classmethod
     def of(cls, row: Any) -> "Account":
         return cls(
-            Cost(Fraction(row.epsilon), Fraction(row.delta)), Cost(Fraction(row.epsilon_spent), Fraction(row.delta_spent))
+            Cost(Fraction(row.epsilon), Fraction(row.delta)),
+            Cost(Fraction(row.epsilon_spent), Fraction(row.delta_spent)),
         )
 
     @property
@@ -114,6 +115,8 @@ def set_share(
             turn.execute(_SET_SHARE, {"whose": dataset.cohort, "who": analyst} | terms)
         else:
             turn.execute(
-                insert(shares).values(cohort=dataset.cohort, analyst=analyst, epsilon_spent="0", delta_spent="0", **terms)
+                insert(shares).values(
+                    cohort=dataset.cohort, analyst=analyst, epsilon_spent="0", delta_spent="0", **terms
+                )
             )
         turn.record("storage", "share", actor, dataset=dataset.name, cohort=dataset.cohort, analyst=analyst, **terms)

@@ -46,7 +46,10 @@ class Standing(Result, Amounts):
     shares: tuple[Share, ...]
 
     def _sections(self) -> list[Section]:
-        rows = [("Total", *self.cells(), ""), *((each.analyst, *each.cells(), listed(each.purposes)) for each in self.shares)]
+        rows = [
+            ("Total", *self.cells(), ""),
+            *((each.analyst, *each.cells(), listed(each.purposes)) for each in self.shares),
+        ]
         kept = f"for {self.retention_days:,} days" if self.retention_days else "with no limit"
         terms = f"Epsilon is for one {self.unit}. Consent is {self.consent}. Cases are kept {kept}."
         shared = [f"It shares this budget with {listed(self.same_budget)}."] if self.same_budget else []

@@ -1,6 +1,7 @@
 """Who is in a cohort, and what each of them allows. Consent is a history, in which the last word counts."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, union, update
@@ -10,6 +11,8 @@ from incrowd.engine.refusals import ConflictError, MissingError
 from incrowd.engine.storage.schema import cases, cohorts, consents, datasets, departures, erasures
 from incrowd.engine.storage.store import Store
 from incrowd.errors import SettingsError
+from incrowd.files.decoding import as_utf8
+from incrowd.files.reading import file_content
 
 MODELS = OPT_OUT, OPT_IN = "opt-out", "opt-in"
 
@@ -35,7 +38,8 @@ def erased(connection: Connection, cohort: int) -> set[str]:
     return set(connection.scalars(select(erasures.c.person).where(erasures.c.cohort == cohort)))
 
 
-def decide(store: Store, actor: str, cohort: int, persons: Sequence[str], purpose: str, allows: bool) -> None:
+def decide(store: Store, actor: str, cohort: int, persons: Sequence[str], purpose: str, allows: bool) -> int:
+    """Record a decision for those who have not been erased, and count them."""
     purpose = checks.purpose(purpose, may_be_every=True)
     with store.writing() as turn:
         gone = erased(turn.connection, cohort)
@@ -52,6 +56,7 @@ def decide(store: Store, actor: str, cohort: int, persons: Sequence[str], purpos
         row = {"cohort": cohort, "sequence": entry.sequence, "purpose": purpose, "allows": allows}
         turn.execute(insert(consents), [row | {"person": person} for person in persons])
         turn.execute(update(cohorts).where(cohorts.c.id == cohort).values(revision=entry.sequence))
+    return len(persons)
 
 
 def history(connection: Connection, cohort: int, person: str | None = None) -> Sequence[Any]:
@@ -73,3 +78,8 @@ def named(store: Store, dataset: str, ids: Sequence[str]) -> tuple[int, list[str
     with store.reading() as connection:
         cohort = catalogue.find(connection, dataset, or_deleted=True).cohort
         return cohort, known(store, connection, cohort, ids)
+
+
+def read_ids(path: Path) -> list[str]:
+    text = as_utf8(file_content(path), str(path), None)[0].decode()
+    return [line for line in text.splitlines() if line.strip()]

@@ -47,7 +47,9 @@ class Records:
 
     @cached_property
     def everything(self) -> Chosen:
-        times = self.frame["times"].explode().fill_null(NO_TIME).to_numpy() if len(self.frame) else np.zeros(0, np.int64)
+        times = (
+            self.frame["times"].explode().fill_null(NO_TIME).to_numpy() if len(self.frame) else np.zeros(0, np.int64)
+        )
         return Chosen(Traces.of(self.frame["activities"]), times)
 
     def matching(self, query: Query) -> Flags:

@@ -91,18 +91,30 @@ def register(
             turn.execute(insert(cases), rows.to_dicts())
     store.scrub()
     if beyond := kept.filter(pl.int_range(pl.len()).over("person") >= (max_cases or 1)).height:
-        notes.append(f"A query sees {counted(max_cases or 1, 'case')} of a person at most, and so misses up to {beyond:,}.")
+        notes.append(
+            f"A query sees {counted(max_cases or 1, 'case')} of a person at most, and so misses up to {beyond:,}."
+        )
     if cohort.consent == people.OPT_IN:
         notes.append("Queries see only the people who have allowed their purpose: see `incrowd engine consent`.")
     account = ledger.Account.of(cohort)
     promise = "Over all answers together: " + in_plain_words(*account.allowed, "case" if person is None else "person")
-    return Registered(name, kept.height, kept["person"].n_unique(), account.as_texts()["epsilon_left"], promise, (*notes,))
+    return Registered(
+        name, kept.height, kept["person"].n_unique(), account.as_texts()["epsilon_left"], promise, (*notes,)
+    )
 
 
 def _cohort(
-    turn: Turn, fingerprints: list[str], budget_of: str | None, terms: dict[str, Any], person: str | None, notes: list[str]
+    turn: Turn,
+    fingerprints: list[str],
+    budget_of: str | None,
+    terms: dict[str, Any],
+    person: str | None,
+    notes: list[str],
 ) -> Any:
-    claimed = {row.fingerprint: row.cohort for row in turn.execute(select(claims).where(claims.c.fingerprint.in_(fingerprints)))}
+    claimed = {
+        row.fingerprint: row.cohort
+        for row in turn.execute(select(claims).where(claims.c.fingerprint.in_(fingerprints)))
+    }
     found = set(claimed.values())
     if budget_of is not None:
         found.add(catalogue.find(turn.connection, budget_of, or_deleted=True).cohort)
@@ -115,7 +127,9 @@ def _cohort(
     if found:
         cohort = ledger.cohort_of(turn.connection, found.pop())
         _require_same_terms(cohort, given, person)
-        notes.append("These people have a budget already. What was spent, their consents and their erasures carry over.")
+        notes.append(
+            "These people have a budget already. What was spent, their consents and their erasures carry over."
+        )
     else:
         settled = {"delta": "0", "consent": people.OPT_OUT} | given
         number = turn.sequence + 1

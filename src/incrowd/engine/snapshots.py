@@ -30,7 +30,9 @@ class Snapshot:
         if query.purpose not in self._allowed:
             words = people.last_words(self.decisions, query.purpose)
             others = [person for person, allows in words.items() if allows != self.allows_by_default]
-            self._allowed[query.purpose] = self.records.frame["person"].is_in(others).to_numpy() != self.allows_by_default
+            self._allowed[query.purpose] = (
+                self.records.frame["person"].is_in(others).to_numpy() != self.allows_by_default
+            )
         return self.records.choose(self._allowed[query.purpose] & self.records.matching(query))
 
 
@@ -64,7 +66,9 @@ class Snapshots:
             cohort = ledger.cohort_of(turn.connection, dataset.cohort)
             decisions = people.history(turn.connection, dataset.cohort)
             kept = held.records if held and held.records_revision == now.revision else None
-            stored = select(cases.c.person, cases.c.record).where(cases.c.dataset == dataset.id).order_by(cases.c.number)
+            stored = (
+                select(cases.c.person, cases.c.record).where(cases.c.dataset == dataset.id).order_by(cases.c.number)
+            )
             rows = [] if kept else turn.execute(stored).all()
         records = kept or Records.of(dataset, rows)
         return Snapshot(cohort.revision, records, now.revision, decisions, cohort.consent == people.OPT_OUT)

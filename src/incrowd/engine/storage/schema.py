@@ -66,7 +66,13 @@ cases = _table(
 )
 departures = _table("departures", "dataset person sequence", dataset=BigInteger, person=Text, sequence=BigInteger)
 consents = _table(
-    "consents", "cohort person sequence", cohort=BigInteger, person=Text, sequence=BigInteger, purpose=Text, allows=Boolean
+    "consents",
+    "cohort person sequence",
+    cohort=BigInteger,
+    person=Text,
+    sequence=BigInteger,
+    purpose=Text,
+    allows=Boolean,
 )
 erasures = _table("erasures", "cohort person", cohort=BigInteger, person=Text, sequence=BigInteger)
 

@@ -34,12 +34,16 @@ def sign_in(request: Request) -> Response:
     site = site_of(request)
     caller = tokens.bearer(site.store, request.state.form.get("token", "").strip())
     if caller is None:
-        return replies.page("sign-in.html", 403, problem="That token is unknown, expired or revoked. Ask for a new one.")
+        return replies.page(
+            "sign-in.html", 403, problem="That token is unknown, expired or revoked. Ask for a new one."
+        )
     if caller.role not in _HOMES:
         return replies.page("sign-in.html", 403, problem="Analysts have no page. Use the Python client.")
     reply = RedirectResponse(_HOMES[caller.role], 303)
     is_secure = site.is_behind_proxy or request.scope["scheme"] == "https"
-    reply.set_cookie(COOKIE, site.session_for(caller), SESSION_SECONDS, secure=is_secure, httponly=True, samesite="strict")
+    reply.set_cookie(
+        COOKIE, site.session_for(caller), SESSION_SECONDS, secure=is_secure, httponly=True, samesite="strict"
+    )
     return reply
 
 

@@ -39,7 +39,9 @@ def serve(
         raise SettingsError("--tls-key and --tls-client-ca need --tls-cert.")
     most_epsilon = None if max_epsilon is None else checks.epsilon(max_epsilon, "--max-epsilon")
     desk = Desk(store, QueryLimits(most_epsilon, whole_number("--max-cells", max_cells, 1)))
-    site = Site(desk, RateLimit(whole_number("--rate", rate, 1)), whole_number("--max-body", max_body, 256), behind_proxy)
+    site = Site(
+        desk, RateLimit(whole_number("--rate", rate, 1)), whole_number("--max-body", max_body, 256), behind_proxy
+    )
     config = uvicorn.Config(
         make_app(site),
         log_level="warning",

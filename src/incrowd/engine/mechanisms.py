@@ -1,0 +1,160 @@
+"""Each kind of query, and its error, which follows from the query and the declared facts alone.
+
+Privacy: a mechanism gets at most `max_cases` cases of one person, and a `Budget` of just what was paid, which widens
+every sensitivity by that number. Rows and columns come from the declared activities, or pass a threshold.
+"""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Floats, Integers
+from incrowd.engine.catalogue import Dataset
+from incrowd.engine.queries import Query
+from incrowd.engine.records import NO_TIME, Chosen
+from incrowd.errors import SettingsError
+from incrowd.logs.methods.private.bounds import clear_level
+from incrowd.logs.methods.private.cases import Allowance, Cases
+from incrowd.logs.methods.private.edges import MOST_ACTIVITIES, edge_frame, noisy_edges
+from incrowd.logs.methods.private.prefix_tree import prefix_tree
+from incrowd.logs.methods.private.selection import select_variants
+from incrowd.noise.budget import Budget
+from incrowd.noise.capping import UNIT, capped_counts, owner_norms, owner_weights, sensitivity_of
+
+_ALL, _HALF = Fraction(1), Fraction(1, 2)
+_HOUR = 3600 * 10**6
+_TREE_LEVEL = 50_000  # The most candidates that a level of the prefix tree has.
+
+
+class Plan(NamedTuple):
+    deviation: float
+    threshold: float | None
+    error: str
+    cells: int  # About how many noisy counts it needs.
+
+
+def plan(dataset: Dataset, query: Query) -> Plan:
+    budget, letters, cap = _budget(dataset, query), len(dataset.activities), query.options.get("cap", 1)
+    if query.kind in ("dfg", "durations") and letters > MOST_ACTIVITIES:
+        raise SettingsError(f"A graph has at most {MOST_ACTIVITIES:,} activities, and {dataset.name!r} declares more.")
+    share = _HALF if query.kind == "durations" else Fraction(1, query.options.get("depth", 1))
+    deviation = budget.deviation(share, sensitivity_of(cap)) / UNIT
+    threshold, cells, limits = None, 1, ""
+    capped = f"A case with more than {cap:,} %s counts as {cap:,}, so long cases are undercounted: --cap sets that."
+    match query.kind:
+        case "activities":
+            cells, limits = letters, capped % "events"
+        case "dfg":
+            threshold, cells = clear_level(budget, deviation, 10 * (letters + 1)), (letters + 1) ** 2
+            limits = capped % "edges"
+        case "durations":
+            threshold, cells = clear_level(budget, deviation, 10 * letters**2), 2 * letters**2
+            hours = query.options["longest"]
+            limits = (
+                f"The mean of an edge that occurs n times is off by about {_rounded(deviation * hours):,} / n hours. "
+                f"A wait counts as {hours:g} hours at most: --longest sets that. {capped % 'edges'}"
+            )
+        case "variants" if query.delta:
+            threshold = budget.threshold(_ALL, _ALL)
+        case "variants":
+            depth = query.options["depth"]
+            threshold = clear_level(budget, deviation, 2 * (letters + 1))
+            cells = depth * min(_TREE_LEVEL, (letters + 1) ** 2)
+            limits = (
+                f"So are those of {depth} or more events: --depth sets that. Some may be made up. "
+                "With --delta none is, any length is found, and the noise is less."
+            )
+        case "log":
+            cells = (2 * min(letters, 100) + 1) ** 2
+            limits = (
+                "That is a floor: the cases are drawn from a model of several noisy statistics, and how well it fits "
+                "depends on the log."
+            )
+    sentences = [
+        f"The noise on a count has a standard deviation of about {_rounded(deviation):,}.",
+        f"Rows with a count below about {_rounded(threshold):,} are left out." if threshold else "",
+        limits,
+        f"Only {dataset.max_cases:,} of a person's cases count." if dataset.unit == "person" else "",
+    ]
+    return Plan(_rounded(deviation), threshold and _rounded(threshold), " ".join(filter(None, sentences)), cells)
+
+
+def run(dataset: Dataset, query: Query, chosen: Chosen) -> pl.DataFrame:
+    budget, names, traces = _budget(dataset, query), pl.Series(dataset.activities, dtype=pl.String), chosen.traces
+    match query.kind:
+        case "cases":
+            return pl.DataFrame({"count": np.maximum(budget.counts("cases", _ALL, np.array([len(traces)])), 0)})
+        case "activities":
+            cap = query.options["cap"]
+            counts = capped_counts(traces.owners, traces.letters, len(names), cap, 1)
+            noisy = budget.counts("activity counts", _ALL, counts, sensitivity_of(cap)) / UNIT
+            return pl.DataFrame({"activity": names, "count": _whole(np.maximum(noisy, 0))})
+        case "dfg":
+            return edge_frame(noisy_edges(traces, len(names), budget, _ALL, query.options["cap"])[0], names)
+        case "durations":
+            return _durations(chosen, names, budget, **query.options)
+        case "variants":
+            return _variants(Cases.of(traces, names), budget, query.options.get("depth"))
+        case _:
+            return _log(Cases.of(traces, names), budget)
+
+
+def _budget(dataset: Dataset, query: Query) -> Budget:
+    return Budget(query.epsilon, query.delta, cases_each=dataset.max_cases)
+
+
+def _durations(chosen: Chosen, names: pl.Series, budget: Budget, cap: int, longest: float) -> pl.DataFrame:
+    """Privacy: a case's edges weigh `cap` at most. Each adds its weight to a count, and a part of it to a sum."""
+    (traces, times), size = chosen, len(names) ** 2
+    later = np.flatnonzero((traces.steps > 0) & (times != NO_TIME) & (np.roll(times, 1) != NO_TIME))
+    cells, owners = traces.letters[later - 1] * len(names) + traces.letters[later], traces.owners[later]
+    weights = owner_weights(owner_norms(owners, cells, 1, len(traces)), cap)[owners]
+    parts = np.clip((times[later] - times[later - 1]) / (longest * _HOUR), 0, 1)
+    counts, sums = (
+        budget.counts(purpose, _HALF, _whole(np.bincount(cells, each, size)), sensitivity_of(cap)) / UNIT
+        for purpose, each in (("edge counts", weights), ("edge durations", np.round(weights * parts)))
+    )
+    deviation = budget.deviation(_HALF, sensitivity_of(cap)) / UNIT
+    clear = np.flatnonzero(counts > max(clear_level(budget, deviation, 10 * size), 0.5))
+    counts, means = counts[clear], np.clip(sums[clear] / counts[clear], 0, 1)
+    columns = {
+        "source": names.gather(clear // len(names)),
+        "target": names.gather(clear % len(names)),
+        "count": _whole(counts),
+        "hours": means * longest,
+        "deviation": longest * deviation * np.hypot(1, means) / counts,
+    }
+    return pl.DataFrame(columns).with_columns(pl.col("hours", "deviation").round_sig_figs(4))
+
+
+def _variants(cases: Cases, budget: Budget, depth: int | None) -> pl.DataFrame:
+    if depth is None:
+        sequences, counts = select_variants(cases, budget, _ALL, _ALL)
+    else:
+        variants, of_case = prefix_tree(cases, Allowance(budget, _ALL), depth).traces.distinct()
+        sequences, counts = variants.named(cases.activities), np.bincount(of_case)
+    return pl.DataFrame({"variant": sequences, "count": counts}).sort("count", "variant", descending=[True, False])
+
+
+def _log(cases: Cases, budget: Budget) -> pl.DataFrame:
+    from incrowd.logs.methods.private.synthesis import synthesis
+
+    made = synthesis(cases, Allowance(budget, _ALL, Fraction(budget.delta > 0)))
+    traces = made.traces
+    columns = {
+        "case:concept:name": pl.Series(traces.owners + 1).cast(pl.String),
+        "concept:name": made.activities.gather(traces.letters),
+        "time:timestamp": pl.from_epoch(pl.Series(traces.steps)).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
+    }
+    return pl.DataFrame(columns)
+
+
+def _whole(values: Floats | Integers) -> Integers:
+    return np.round(values).astype(np.int64)
+
+
+def _rounded(value: float) -> float:
+    near = float(f"{value:.3g}")
+    return int(near) if near.is_integer() else near
