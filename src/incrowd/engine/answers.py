@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 _SHOWN = 20
 _TYPES = {
     **dict.fromkeys(("source", "target", "activity", "case:concept:name", "concept:name"), "String"),
-    **{"count": "Int64", "hours": "Float64", "deviation": "Float64", "time:timestamp": "String"},
+    "count": "Int64",
+    "hours": "Float64",
+    "deviation": "Float64",
+    "time:timestamp": "String",
 }
 
 

@@ -96,7 +96,7 @@ def raise_total(store: Store, actor: str, name: str, epsilon: Amount | None, del
         )
         if new == old or new.epsilon < old.epsilon or new.delta < old.delta:
             raise SettingsError(
-                f"Give a new total above epsilon {as_text(old.epsilon)} or delta {as_text(old.delta)}, and below neither."
+                f"The total is epsilon {as_text(old.epsilon)} and delta {as_text(old.delta)}. Give a higher one."
             )
         turn.execute(_SET_TOTAL, {"whose": dataset.cohort} | new.as_texts())
         details = {"dataset": dataset.name, "cohort": dataset.cohort, "reason": reason}

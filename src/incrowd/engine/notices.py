@@ -97,9 +97,7 @@ def notice(store: Store, cohort: int, person: str, page: int | None = 1) -> Noti
         terms, erasure = ledger.cohort_of(connection, cohort), removal.erasure_of(connection, cohort, person)
         stored = connection.execute(select(cases).where(cases.c.person == person).order_by(cases.c.number)).all()
         last_removals = select(departures.c.dataset, func.max(departures.c.sequence)).group_by(departures.c.dataset)
-        left = {
-            dataset: when for dataset, when in connection.execute(last_removals.where(departures.c.person == person))
-        }
+        left = {row[0]: row[1] for row in connection.execute(last_removals.where(departures.c.person == person))}
         decisions = people.history(connection, cohort, person)
         held = {
             each.id: Records.of(each, [(person, row.record) for row in stored if row.dataset == each.id])
