@@ -183,10 +183,25 @@ def test_no_way_of_registering_again_gives_fresh_budget(either):
     for terms in ({"epsilon": 2}, {"delta": "1e-6"}, {"person": "patient"}, {"consent": "opt-in"}):
         with pytest.raises(ConflictError, match="budget already"):
             either.register("again", **{"epsilon": 1} | terms)
-    either.register("unrelated", either.rows[:3], epsilon=2)
+    with pytest.raises(ConflictError, match="share 1 case with"):
+        either.register("extract", either.rows[:3], epsilon=2)
+    with pytest.raises(ConflictError, match="gets no other"):
+        either.register("again", epsilon=1, own_budget=True)
+    either.register("unrelated", either.rows[:3], epsilon=2, own_budget=True)
     with pytest.raises(ConflictError, match="different budgets"):
         either.register("unrelated", epsilon=2, replace=True)
     assert either.ask(name="unrelated", epsilon=2).rows
+
+
+def test_terms_can_be_put_right_only_until_something_depends_on_them(clinic):
+    clinic.register(epsilon=10)
+    with pytest.raises(ConflictError, match="Give --epsilon 10"):
+        clinic.register(epsilon=11, replace=True)
+    assert clinic.register_people(epsilon=1, replace=True).epsilon_left == "1"
+    clinic.decide("patient-01", "audit", False)
+    with pytest.raises(ConflictError, match="Give --person patient"):
+        clinic.register(epsilon=1, replace=True)
+    assert auditing.inspect(clinic.store)[1] == []
 
 
 def test_a_raise_is_recorded_and_never_lowers(either):

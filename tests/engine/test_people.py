@@ -106,7 +106,7 @@ def test_deleting_a_data_set_leaves_no_bytes(either):
 
 def test_a_person_sees_the_uses_that_included_them_and_no_others(either):
     either.register_people()
-    either.register("unrelated", either.rows[:3])
+    either.register("unrelated", either.rows[:3], own_budget=True)
     either.share(purposes=["audit", "planning"])
     either.ask(analyst="ana", epsilon="0.1")
     either.decide("patient-03", "audit", False)
@@ -124,7 +124,7 @@ def test_a_person_sees_the_uses_that_included_them_and_no_others(either):
     assert (notice.epsilon_used, either.notice("patient-04").epsilon_used) == ("0.8", "1")
     assert notice.consents == {"audit": True, "planning": True, "*": True}
     assert [(each.cases, each.events) for each in notice.holdings] == [(2, 5)]
-    newcomer = [row | {"patient": "new"} for row in either.rows[:3]]
+    newcomer = [row | {"patient": "new"} for row in either.rows[3:8]]
     either.register_people(rows=newcomer, replace=True)
     either.ask(epsilon="0.5")
     assert [either.notice(each).epsilon_used for each in ("patient-03", "new")] == ["0.8", "0.5"]

@@ -163,7 +163,7 @@ def test_limits_on_size_cost_and_rate(ready):
 
 
 def test_an_analyst_learns_of_no_other_data_set_or_share(ready):
-    ready.register("hidden", ready.rows[:3])
+    ready.register("hidden", ready.rows[:3], own_budget=True)
     ready.share("bob")
     with ready.serving() as address, Client(address, ready.token("analyst")) as client:
         (dataset,) = client.datasets()

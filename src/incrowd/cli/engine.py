@@ -53,6 +53,7 @@ def register(
     consent: Annotated[str | None, typer.Option(metavar="opt-out|opt-in", help="[default: opt-out]")] = None,
     retention_days: Annotated[int | None, typer.Option(metavar="N", help="From a case's last event.")] = None,
     budget_of: Annotated[str | None, typer.Option(metavar="NAME", help="A data set about the same people.")] = None,
+    own_budget: Annotated[bool, typer.Option("--own-budget", help="Cases that look known are other people's.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="New data for this name, and no new budget.")] = False,
     lifecycle: Lifecycle = None,
 ) -> None:

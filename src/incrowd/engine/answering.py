@@ -8,6 +8,7 @@ import hashlib
 import json
 import secrets
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from incrowd.engine import checks, clock, ledger, mechanisms, removal
 from incrowd.engine.answers import Preview
 from incrowd.engine.catalogue import Dataset
 from incrowd.engine.queries import Query
-from incrowd.engine.refusals import ConflictError, DeniedError, MissingError
+from incrowd.engine.refusals import ConflictError, DeniedError, MissingError, StorageError
 from incrowd.engine.snapshots import Snapshots
 from incrowd.engine.storage.schema import uses
 from incrowd.engine.storage.store import Store
@@ -62,7 +63,9 @@ class Desk:
             return paid
         revision = paid.cohort.revision
         if paid.cohort.retention_days and paid.cohort.swept != clock.today():
-            removal.sweep(self.store)
+            removal.expire(self.store)
+            with suppress(StorageError):  # The error would tell that a case had expired. The next sweep tries again.
+                self.store.scrub()
             with self.store.reading() as connection:
                 revision = ledger.cohort_of(connection, paid.dataset.cohort).revision
         snapshot = self.snapshots.of(paid.dataset, revision)

@@ -39,8 +39,8 @@ class Preview(Result):
     @classmethod
     def _of(cls, plain: Mapping[str, Any]) -> Self:
         """A newer server may say more."""
-        known = {each.name: plain[each.name] for each in fields(cls)}
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in known.items()})
+        known: dict[str, Any] = {each.name: plain[each.name] for each in fields(cls)}
+        return cls(**known | {name: tuple(known[name]) for name in ("filters", "columns", "rows") if name in known})
 
     def _sections(self) -> list[Section]:
         delta = "" if self.delta == "0" else f" and delta {self.delta}"

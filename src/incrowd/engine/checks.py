@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from datetime import UTC, datetime
 from fractions import Fraction
 
 from incrowd.errors import SettingsError
 from incrowd.noise.accounting import Amount, as_delta, as_epsilon
+from incrowd.settings import did_you_mean, listed
 
 OPERATOR = "operator"  # Whoever can open the engine's folder.
 EVERY_PURPOSE = "*"
@@ -27,6 +29,12 @@ def holder(text: str) -> str:
     if found in (OPERATOR, "subject", "engine"):
         raise SettingsError(f"The audit trail uses the name {found!r} itself. Choose another.")
     return found
+
+
+def choice(what: str, text: str, choices: Collection[str]) -> str:
+    if text not in choices:
+        raise SettingsError(f"{what} must be one of {listed(choices)}.{did_you_mean(text[:100], choices)}")
+    return text
 
 
 def words(flag: str, text: str, longest: int = 200) -> str:

@@ -59,8 +59,10 @@ def decide(store: Store, actor: str, cohort: int, persons: Sequence[str], purpos
     return len(persons)
 
 
-def history(connection: Connection, cohort: int, person: str | None = None) -> Sequence[Any]:
-    found = select(consents).where(consents.c.cohort == cohort).order_by(consents.c.sequence)
+def history(connection: Connection, cohort: int, person: str | None = None, after: int = 0) -> Sequence[Any]:
+    found = (
+        select(consents).where(consents.c.cohort == cohort, consents.c.sequence > after).order_by(consents.c.sequence)
+    )
     return connection.execute(found if person is None else found.where(consents.c.person == person)).all()
 
 

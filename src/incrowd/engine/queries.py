@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from incrowd.engine import checks
 from incrowd.errors import SettingsError
 from incrowd.noise.accounting import Amount, as_text
-from incrowd.settings import one_of, refuse_options
+from incrowd.settings import refuse_options
 
 # The options of each kind, with their defaults.
 KINDS: dict[str, dict[str, Any]] = {
@@ -74,7 +74,7 @@ class Query:
         until: str | None = None,
         **options: float | None,
     ) -> "Query":
-        defaults, chance = KINDS[one_of("The kind of query", kind, KINDS)], checks.delta(delta)
+        defaults, chance = KINDS[checks.choice("The kind of query", kind, KINDS)], checks.delta(delta)
         if chance and kind not in _TAKE_DELTA:
             raise SettingsError(f"--delta does not apply to {kind}. Leave it out.")
         defaults = {} if chance else defaults

@@ -20,6 +20,7 @@ NO_TIME = np.iinfo(np.int64).min
 
 # Activities are places in the declared list, times are microseconds in UTC, and attributes are in declared order.
 _RECORD = pl.Struct({"activities": pl.List(pl.Int64), "times": pl.List(pl.Int64), "attributes": pl.List(pl.String)})
+_SO_FAR = pl.col("wanted").cum_sum().over("person")
 _SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -67,7 +68,7 @@ class Records:
     def choose(self, is_wanted: Flags) -> Chosen:
         """Of each person's wanted cases, the first `max_cases`."""
         if self.dataset.unit == "person":
-            counts = self.frame.select(pl.lit(pl.Series(is_wanted)).cum_sum().over("person")).to_series()
+            counts = self.frame.select("person", wanted=pl.Series(is_wanted)).select(_SO_FAR).to_series()
             is_wanted = is_wanted & (counts.to_numpy() <= self.dataset.max_cases)
         if is_wanted.all():
             return self.everything

@@ -1,17 +1,17 @@
-"""`engine register`. A name, a file or events that were seen before lead back to their budget."""
+"""`engine register`"""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
-from sqlalchemy import insert, select
+from sqlalchemy import insert
 
-from incrowd.engine import catalogue, checks, clock, ledger, people, removal
+from incrowd.engine import catalogue, checks, joining, ledger, people, removal
 from incrowd.engine.intake import Intake, take_in
 from incrowd.engine.ledger import Cost
 from incrowd.engine.refusals import ConflictError
-from incrowd.engine.storage.schema import cases, claims, cohorts, datasets
+from incrowd.engine.storage.schema import cases, cohorts, datasets
 from incrowd.engine.storage.store import Store, Turn
 from incrowd.errors import SettingsError
 from incrowd.logs.events import LogOptions
@@ -33,7 +33,8 @@ class Registered(Result):
     notes: tuple[str, ...]
 
     def _sections(self) -> list[Section]:
-        size = f"{counted(self.cases, 'case')} of {self.people:,} people, with epsilon {self.epsilon_left} left."
+        whose = f" of {self.people:,} people" if self.people < self.cases else ""
+        size = f"{counted(self.cases, 'case')}{whose}, with epsilon {self.epsilon_left} left."
         return [(f"Registered {self.dataset}", [size, self.guarantee]), ("Notes", [*self.notes, PRIVATE])]
 
 
@@ -51,6 +52,7 @@ def register(
     consent: str | None = None,
     retention_days: int | None = None,
     budget_of: str | None = None,
+    own_budget: bool = False,
     replace: bool = False,
     **reading: Unpack[LogOptions],
 ) -> Registered:
@@ -59,6 +61,8 @@ def register(
         checks.within("--max-cases", max_cases, 1, _MOST_CASES_OF_A_PERSON)
         if person is None:
             raise SettingsError("--max-cases needs --person.")
+    if own_budget and budget_of is not None:
+        raise SettingsError("Give either --budget-of or --own-budget.")
     if retention_days is not None:
         checks.days("--retention-days", retention_days)
     terms: dict[str, Any] = {
@@ -69,19 +73,19 @@ def register(
     }
     alphabet = read_activities(activities)
     intake = take_in(file, alphabet, person, attributes, reading)
-    fingerprints = [store.digest("name", name), *(store.digest("log", each) for each in intake.fingerprints)]
-    notes = intake.notes
+    wish = joining.Wish({name: value for name, value in terms.items() if value is not None}, budget_of, own_budget)
+    notes, digest = intake.notes, store.digest("log", intake.fingerprints[0])
     with store.writing() as turn:
         earlier = catalogue.latest(turn.connection, name)
         if earlier and earlier.is_live:
             if not replace:
                 raise ConflictError(f"{name!r} is registered already. --replace gives it new data, but no new budget.")
             removal.retire(turn, checks.OPERATOR, earlier)
-        cohort = _cohort(turn, fingerprints, budget_of, terms, intake.person_column, notes)
+        cohort = joining.cohort_for(store, turn, name, intake, wish)
         kept = _admitted(store, turn, cohort, intake, notes)
         declared = {"attributes": intake.attributes, "has_times": intake.has_times, "max_cases": max_cases or 1}
         entry = turn.record(
-            "capture", "register", checks.OPERATOR, dataset=name, cohort=cohort.id, file=fingerprints[1], **declared
+            "capture", "register", checks.OPERATOR, dataset=name, cohort=cohort.id, file=digest, **declared
         )
         place = {"id": entry.sequence, "revision": entry.sequence, "name": name, "cohort": cohort.id}
         turn.execute(insert(datasets).values(is_live=True, activities=alphabet.to_list(), **place, **declared))
@@ -101,59 +105,6 @@ def register(
     return Registered(
         name, kept.height, kept["person"].n_unique(), account.as_texts()["epsilon_left"], promise, (*notes,)
     )
-
-
-def _cohort(
-    turn: Turn,
-    fingerprints: list[str],
-    budget_of: str | None,
-    terms: dict[str, Any],
-    person: str | None,
-    notes: list[str],
-) -> Any:
-    claimed = {
-        row.fingerprint: row.cohort
-        for row in turn.execute(select(claims).where(claims.c.fingerprint.in_(fingerprints)))
-    }
-    found = set(claimed.values())
-    if budget_of is not None:
-        found.add(catalogue.find(turn.connection, budget_of, or_deleted=True).cohort)
-    if len(found) > 1:
-        raise ConflictError(
-            "The name, the file and --budget-of lead to different budgets, which cannot be merged. "
-            "Choose a new name, and leave out --budget-of."
-        )
-    given = {name: value for name, value in terms.items() if value is not None}
-    if found:
-        cohort = ledger.cohort_of(turn.connection, found.pop())
-        _require_same_terms(cohort, given, person)
-        notes.append(
-            "These people have a budget already. What was spent, their consents and their erasures carry over."
-        )
-    else:
-        settled = {"delta": "0", "consent": people.OPT_OUT} | given
-        number = turn.sequence + 1
-        turn.record("storage", "budget", checks.OPERATOR, cohort=number, **settled)
-        unspent = {"epsilon_spent": "0", "delta_spent": "0", "swept": clock.today(), "revision": number}
-        turn.execute(insert(cohorts).values(id=number, person_column=person, **settled, **unspent))
-        cohort = ledger.cohort_of(turn.connection, number)
-    for fingerprint in set(fingerprints) - set(claimed):
-        turn.execute(insert(claims).values(fingerprint=fingerprint, cohort=cohort.id))
-    return cohort
-
-
-def _require_same_terms(cohort: Any, given: dict[str, Any], person: str | None) -> None:
-    start = "This name or log has a budget already, and registering does not change its terms."
-    if person != cohort.person_column:
-        flag = "no --person" if cohort.person_column is None else f"--person {cohort.person_column}"
-        raise ConflictError(f"{start} Give {flag}, as before.")
-    for name, value in given.items():
-        if value != (before := getattr(cohort, name)):
-            flag = f"--{name.replace('_', '-')}"
-            raise ConflictError(
-                f"{start} {f'Leave out {flag}' if before is None else f'Give {flag} {before}'}. "
-                "`incrowd engine raise` and `retain` change a total and a retention limit, on the record."
-            )
 
 
 def _admitted(store: Store, turn: Turn, cohort: Any, intake: Intake, notes: list[str]) -> pl.DataFrame:

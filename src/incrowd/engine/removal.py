@@ -86,7 +86,14 @@ def retain(store: Store, actor: str, name: str, days: int | None) -> Swept:
 
 
 def sweep(store: Store) -> Swept:
-    """Apply the retention limits, which move once a day, and finish any removal that was interrupted."""
+    """It also finishes any removal that was interrupted."""
+    receipts = expire(store)
+    store.scrub()
+    return Swept(receipts)
+
+
+def expire(store: Store) -> tuple[Receipt, ...]:
+    """Apply the retention limits, which move once a day."""
     with store.reading() as connection:
         limited = select(cohorts.c.id).where(cohorts.c.retention_days.is_not(None), cohorts.c.swept != clock.today())
         due = connection.scalars(limited).all()
@@ -97,8 +104,7 @@ def sweep(store: Store) -> Swept:
             turn.execute(update(cohorts).where(cohorts.c.id == cohort).values(swept=clock.today()))
             if days and _depart(turn, people.in_cohort(cases, cohort) & (cases.c.ended < oldest_kept(days))):
                 receipts.append(_removed(turn, "expire", "engine", cohort, days=days))
-    store.scrub()
-    return Swept(tuple(receipts))
+    return tuple(receipts)
 
 
 def oldest_kept(days: int) -> int:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import select
@@ -64,11 +64,11 @@ class Snapshots:
             if not now.is_live:
                 raise MissingError(f"{dataset.name!r} was deleted or replaced before this query was answered.")
             cohort = ledger.cohort_of(turn.connection, dataset.cohort)
+            if held and held.records_revision == now.revision:
+                newer = people.history(turn.connection, dataset.cohort, after=held.revision)
+                return replace(held, revision=cohort.revision, decisions=[*held.decisions, *newer], _allowed={})
             decisions = people.history(turn.connection, dataset.cohort)
-            kept = held.records if held and held.records_revision == now.revision else None
-            stored = (
-                select(cases.c.person, cases.c.record).where(cases.c.dataset == dataset.id).order_by(cases.c.number)
-            )
-            rows = [] if kept else turn.execute(stored).all()
-        records = kept or Records.of(dataset, rows)
+            stored = select(cases.c.person, cases.c.record).where(cases.c.dataset == dataset.id)
+            rows = turn.execute(stored.order_by(cases.c.number)).all()
+        records = Records.of(dataset, rows)
         return Snapshot(cohort.revision, records, now.revision, decisions, cohort.consent == people.OPT_OUT)

@@ -15,7 +15,6 @@ from incrowd.engine.storage.schema import tokens
 from incrowd.engine.storage.store import Store, Turn
 from incrowd.errors import SettingsError
 from incrowd.results import Grid, Result, Section
-from incrowd.settings import one_of
 
 ROLES = STEWARD, ANALYST, SUBJECT = "steward", "analyst", "subject"
 DAYS = 90
@@ -66,7 +65,7 @@ class Tokens(Result):
 def issue(store: Store, actor: str, role: str, holder: str, dataset: str | None = None, days: float = DAYS) -> Issued:
     """A subject is named by their id in a data set."""
     checks.days("--days", days)
-    if (one_of("The role", role, ROLES) == SUBJECT) != (dataset is not None):
+    if (checks.choice("The role", role, ROLES) == SUBJECT) != (dataset is not None):
         raise SettingsError("--dataset goes with the role subject, and only with it.")
     name = secrets.token_hex(8)
     issued = Issued(name, f"{name}.{secrets.token_urlsafe(32)}", role, clock.stamp(days))

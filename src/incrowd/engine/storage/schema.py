@@ -13,7 +13,7 @@ REVISION = "0001"
 metadata = MetaData()
 
 
-def _table(name: str, key: str, optional: str = "", **types: Any) -> Table:
+def _table(name: str, key: str, optional: str = "", /, **types: Any) -> Table:
     columns = (
         Column(each, kind, primary_key=each in key.split(), nullable=each in optional.split(), autoincrement=False)
         for each, kind in types.items()

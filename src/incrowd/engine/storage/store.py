@@ -80,7 +80,6 @@ class Store:
             connection.execute(insert(state).values(key_check=store.digest(), sequence=0, head=GENESIS, unscrubbed=0))
             Turn(connection).record("storage", "init", "operator", format=folder.FORMAT)
             folder.write(path, folder.Settings(store._key, database))
-            connection.commit()
 
     @classmethod
     @contextmanager
@@ -112,9 +111,11 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        """A transaction with no lock. It commits only if the block ends well."""
         try:
             with self._database.connect() as connection:
                 yield connection
+                connection.commit()  # After a rollback, psycopg would prepare its statements again.
         except DBAPIError as error:
             # Other kinds of error may quote a row.
             cause = str(error.orig).partition("\n")[0] if isinstance(error, OperationalError) else "it is damaged"
@@ -127,7 +128,6 @@ class Store:
         """When the block has ended, its changes are on the disk."""
         with self._queue, self.reading() as connection:
             yield Turn(connection)
-            connection.commit()
 
     def scrub(self) -> None:
         """Overwrite what removals left on the disk. That is noted in the database, so a kill only puts it off."""

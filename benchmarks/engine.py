@@ -1,0 +1,123 @@
+"""Graph queries on Sepsis through a real server on loopback, beside the bare mechanism.
+
+python benchmarks/engine.py [QUERIES]. With INCROWD_TEST_POSTGRES set, it also runs on PostgreSQL.
+"""
+
+import http.client
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+from measure import incrowd, print_header, print_machine, print_row, public_data, timed
+from sqlalchemy import create_engine, make_url
+
+from incrowd.logs.loading import load
+from incrowd.logs.methods.private.edges import edge_frame, noisy_edges
+from incrowd.logs.model import Log
+from incrowd.noise.budget import Budget
+
+ENGINE = (sys.executable, "-m", "incrowd", "engine")
+EPSILON, CAP, WARM_UP = "0.1", 20, 32
+BODY = json.dumps({"kind": "dfg", "epsilon": EPSILON, "cap": CAP, "purpose": "benchmark"})
+
+
+def bare_seconds(log: Log, repeats: int) -> float:
+    started = time.perf_counter()
+    for _ in range(repeats):
+        budget = Budget(Fraction(EPSILON), Fraction(0))
+        edge_frame(noisy_edges(log.traces, len(log.activities), budget, Fraction(1), CAP)[0], log.activities)
+    return (time.perf_counter() - started) / repeats
+
+
+def ask(port: int, token: str, queries: int) -> list[float]:
+    """With the standard library's client, which takes the least from the cores that the server needs."""
+    headers, seconds = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}, []
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        for _ in range(queries):
+            started = time.perf_counter()
+            connection.request("POST", "/v1/datasets/sepsis/queries", BODY.encode(), headers)
+            reply = connection.getresponse()
+            content = reply.read()
+            seconds.append(time.perf_counter() - started)
+            if reply.status != 200:
+                sys.exit(f"Status {reply.status}: {content.decode()}")
+    return seconds
+
+
+@contextmanager
+def served(folder: Path) -> Iterator[int]:
+    words = [*ENGINE, "serve", str(folder), "--port", "0", "--rate", "1000000"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield int(server.stdout.readline().rpartition(":")[2])
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def empty_schema(address: str) -> Iterator[str]:
+    url, schema = make_url(address), f"benchmark_{secrets.token_hex(8)}"
+    with create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT").connect() as connection:
+        connection.exec_driver_sql(f"CREATE SCHEMA {schema}")
+        try:
+            yield url.update_query_dict({"options": f"-c search_path={schema}"}).render_as_string(hide_password=False)
+        finally:
+            connection.exec_driver_sql(f"DROP SCHEMA {schema} CASCADE")
+
+
+def run(title: str, file: Path, log: Log, queries: int, *database: str) -> None:
+    with tempfile.TemporaryDirectory() as room:
+        folder, names = Path(room, "engine"), Path(room, "names.txt")
+        names.write_text("\n".join(log.activities))
+        timed(*ENGINE, "init", folder, *database)
+        incrowd("engine", "register", folder, "sepsis", file, "--epsilon", 100_000, "--activities", names)
+        incrowd("engine", "share", folder, "sepsis", "ana", "--epsilon", 100_000, "--purpose", "benchmark")
+        token = incrowd("engine", "token", folder, "analyst", "ana").summary["token"]
+        with served(folder) as port:
+            answered = len(ask(port, token, WARM_UP))
+            for clients, each in ((1, queries // 8), (32, queries // 32)):
+                bare, started = bare_seconds(log, queries // 8), time.perf_counter()
+                with ThreadPoolExecutor(clients) as threads:
+                    seconds = np.concatenate(
+                        list(threads.map(ask, *zip(*[(port, token, each)] * clients, strict=True)))
+                    )
+                per_query, answered = (time.perf_counter() - started) / len(seconds), answered + len(seconds)
+                spent = Decimal(incrowd("engine", "budget", folder, "sepsis").summary["epsilon_spent"])
+                is_exact = spent == answered * Decimal(EPSILON) and incrowd("engine", "audit", folder).summary["holds"]
+                times = (f"{1000 * value:.1f}" for value in (*np.percentile(seconds, [50, 99]), per_query, bare))
+                print_row(
+                    title,
+                    clients,
+                    f"{1 / per_query:.0f}",
+                    *times,
+                    f"{per_query / bare:.2f}",
+                    "yes" if is_exact else "NO",
+                )
+
+
+def main() -> None:
+    queries, file = max(32, int(sys.argv[1])) if len(sys.argv) > 1 else 3200, public_data() / "logs" / "sepsis.xes.gz"
+    log = load(file)
+    bare_seconds(log, WARM_UP)
+    print_machine()
+    times = "Median ms", "99th percentile ms", "ms per query", "Bare mechanism ms"
+    print_header("Database", "Clients", "Queries a second", *times, "Ratio", "Ledger exact")
+    run("SQLite", file, log, queries)
+    if address := os.environ.get("INCROWD_TEST_POSTGRES"):
+        with empty_schema(address) as database:
+            run("PostgreSQL", file, log, queries, "--database", database)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""Which budget a log goes under. A name, a file or events that were seen before lead back to theirs."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import polars as pl
+from sqlalchemy import insert, select, update
+
+from incrowd.engine import catalogue, checks, clock, ledger, people
+from incrowd.engine.intake import Intake
+from incrowd.engine.refusals import ConflictError
+from incrowd.engine.storage.schema import cases, claims, cohorts, consents, datasets, erasures, tokens
+from incrowd.engine.storage.store import Store, Turn
+from incrowd.results import counted
+
+_CARRIED_OVER = "These people have a budget already. What was spent, their consents and their erasures carry over."
+
+
+@dataclass(frozen=True)
+class Wish:
+    terms: dict[str, Any]  # The columns of a cohort that were given.
+    budget_of: str | None
+    own_budget: bool
+
+
+def cohort_for(store: Store, turn: Turn, name: str, intake: Intake, wish: Wish) -> Any:
+    fingerprints = {store.digest("name", name), *(store.digest("log", each) for each in intake.fingerprints)}
+    claimed = turn.execute(select(claims).where(claims.c.fingerprint.in_(fingerprints))).all()
+    found = {row.cohort for row in claimed}
+    if wish.budget_of is not None:
+        found.add(catalogue.find(turn.connection, wish.budget_of, or_deleted=True).cohort)
+    if len(found) > 1:
+        raise ConflictError(
+            "The name, the file and --budget-of lead to different budgets, which cannot be merged. "
+            "Choose a new name, and leave out --budget-of."
+        )
+    if found and wish.own_budget:
+        raise ConflictError("This name or log has a budget already, and gets no other. Leave out --own-budget.")
+    terms = wish.terms | {"person_column": intake.person_column}
+    if found:
+        cohort = found.pop()
+        _rejoin(turn, ledger.cohort_of(turn.connection, cohort), terms)
+        intake.notes.append(_CARRIED_OVER)
+    else:
+        if not wish.own_budget:
+            _refuse_overlap(store, turn, intake)
+        cohort, terms = turn.sequence + 1, {"delta": "0", "consent": people.OPT_OUT} | terms
+        turn.record("storage", "budget", checks.OPERATOR, cohort=cohort, own_budget=wish.own_budget, **terms)
+        unused = {"epsilon_spent": "0", "delta_spent": "0", "swept": clock.today(), "revision": cohort}
+        turn.execute(insert(cohorts).values(id=cohort, **terms, **unused))
+    for fingerprint in fingerprints - {row.fingerprint for row in claimed}:
+        turn.execute(insert(claims).values(fingerprint=fingerprint, cohort=cohort))
+    return ledger.cohort_of(turn.connection, cohort)
+
+
+def _rejoin(turn: Turn, cohort: Any, terms: dict[str, Any]) -> None:
+    """A slip in the terms can be put right until something depends on them. No total rises that way."""
+    changed = [name for name, value in terms.items() if value != getattr(cohort, name)]
+    if changed and _is_unused(turn, cohort):
+        terms = {"delta": cohort.delta} | terms
+        changed = [name for name in ("epsilon", "delta") if Fraction(terms[name]) > Fraction(getattr(cohort, name))]
+        if not changed:
+            turn.execute(update(cohorts).where(cohorts.c.id == cohort.id).values(**terms))
+            turn.record("storage", "budget", checks.OPERATOR, cohort=cohort.id, **terms)
+    if changed:
+        flag, before = "--" + changed[0].removesuffix("_column").replace("_", "-"), getattr(cohort, changed[0])
+        raise ConflictError(
+            "This name or log has a budget already, and registering does not change its terms. "
+            f"{f'Leave out {flag}' if before is None else f'Give {flag} {before}'}. "
+            "`incrowd engine raise` and `retain` change a total and a retention limit, on the record."
+        )
+
+
+def _is_unused(turn: Turn, cohort: Any) -> bool:
+    ties = [select(table).where(table.c.cohort == cohort.id) for table in (consents, erasures, tokens)]
+    ties.append(select(datasets).where(datasets.c.cohort == cohort.id, datasets.c.is_live))
+    return cohort.epsilon_spent == "0" and not any(turn.execute(each.limit(1)).first() for each in ties)
+
+
+def _refuse_overlap(store: Store, turn: Turn, intake: Intake) -> None:
+    """An extract or a longer export of a stored log has cases with the same id and the same last moment."""
+    for dataset in catalogue.every(turn.connection):
+        rows = turn.execute(select(cases.c.person, cases.c.ended).where(cases.c.dataset == dataset.id))
+        stored = {(row.person, row.ended) for row in rows}
+        alike = intake.cases.filter(pl.col("ended").is_in([ended for _, ended in stored])).select("id", "ended")
+        if shared := sum((store.pseudonym(dataset.cohort, each), ended) in stored for each, ended in alike.rows()):
+            raise ConflictError(
+                f"This log seems to share {counted(shared, 'case')} with {dataset.name!r}. Give --budget-of "
+                f"{dataset.name}, so that nobody is under two budgets, or --own-budget if these are other people."
+            )
