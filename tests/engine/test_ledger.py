@@ -172,19 +172,21 @@ def test_no_way_of_registering_again_gives_fresh_budget(either):
     with pytest.raises(ConflictError, match="--replace"):
         either.register(epsilon=1)
     either.register("copy", epsilon=1)
-    renamed = [row | {"case": "x" + row["case"]} for row in reversed(either.rows)]
+    zoned = [row | {"time": row["time"] + "+05:45"} for row in either.rows]
+    renamed = [row | {"case": "x" + row["case"]} for row in reversed(zoned)]
+    either.register("timeless", file="timeless.parquet", time="", epsilon=1)
     either.register("converted", renamed, "other.parquet", epsilon=1)
     either.register(rows=either.rows[3:], epsilon=1, replace=True)
     removal.delete_dataset(either.store, "operator", "visits")
     either.register(rows=either.rows[8:], epsilon=1)
     either.register("declared", either.rows[:8], epsilon=1, budget_of="copy")
     either.ask(name="converted", epsilon="0.1")
-    assert {either.left(name) for name in ("visits", "copy", "converted", "declared")} == {"0.5"}
+    assert {either.left(name) for name in ("visits", "copy", "timeless", "converted", "declared")} == {"0.5"}
     for terms in ({"epsilon": 2}, {"delta": "1e-6"}, {"person": "patient"}, {"consent": "opt-in"}):
         with pytest.raises(ConflictError, match="budget already"):
             either.register("again", **{"epsilon": 1} | terms)
     with pytest.raises(ConflictError, match="share 1 case with"):
-        either.register("extract", either.rows[:3], epsilon=2)
+        either.register("extract", zoned[:3], epsilon=2)
     with pytest.raises(ConflictError, match="gets no other"):
         either.register("again", epsilon=1, own_budget=True)
     either.register("unrelated", either.rows[:3], epsilon=2, own_budget=True)

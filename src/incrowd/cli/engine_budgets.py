@@ -35,7 +35,7 @@ def raise_total(
     delta: Annotated[str | None, typer.Option(metavar="TOTAL", help="The new total.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Raise a total, which weakens the promise to everyone in the data."""
+    """Raise a total. That weakens the promise to everyone in the data."""
     with opened(folder) as store:
         from incrowd.engine import checks, ledger, overview
 

@@ -53,13 +53,15 @@ def consent(
     folder: Folder,
     name: Name,
     purpose: Annotated[str, typer.Option(metavar="TEXT", help="'*' for every purpose.")],
-    allows: Annotated[bool, typer.Option("--allow/--withdraw")],
+    allows: Annotated[bool | None, typer.Option("--allow/--withdraw")] = None,
     person: Annotated[list[str] | None, typer.Option(metavar="ID", help="Repeat it for more.")] = None,
     listed: Annotated[
         Path | None, typer.Option("--people", metavar="FILE", help="One id a line.", readable=False)
     ] = None,
 ) -> None:
     """Record what people allow."""
+    if allows is None:
+        raise SettingsError("Give --allow or --withdraw.")
     with opened(folder) as store:
         from incrowd.engine import checks, people
 
@@ -83,7 +85,7 @@ def notice(folder: Folder, name: Name, person: Person, as_json: Json = False) ->
 
 @app.command()
 def erase(folder: Folder, name: Name, person: Person, as_json: Json = False) -> None:
-    """Remove a person's events for good, from every data set under this budget."""
+    """Remove a person's events for good. That covers every data set under this budget."""
     with opened(folder) as store:
         from incrowd.engine import checks, people, removal
 
@@ -99,7 +101,7 @@ def retain(
     forever: Annotated[bool, typer.Option("--forever", help="Lift the limit.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Set the retention limit, and remove the cases that are past it now."""
+    """Set the retention limit. Cases that are past it are removed at once."""
     if forever == (days is not None):
         raise SettingsError("Give either --days N or --forever.")
     with opened(folder) as store:

@@ -22,7 +22,7 @@ _TYPES = {
 
 @dataclass(frozen=True, repr=False)
 class Preview(Result):
-    """A query's cost and expected error. `deviation` is the standard deviation of the noise on a count."""
+    """A query's cost and expected error. `deviation` is the standard deviation of the noise on a count, if known."""
 
     dataset: str
     kind: str
@@ -32,7 +32,7 @@ class Preview(Result):
     epsilon: str
     delta: str
     unit: str
-    deviation: float
+    deviation: float | None
     threshold: float | None
     error: str
 

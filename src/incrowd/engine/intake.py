@@ -10,6 +10,7 @@ import polars as pl
 
 from incrowd.engine import clock
 from incrowd.engine.records import encoded
+from incrowd.engine.storage.store import Store
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.identifiers import identifiers
 from incrowd.files.numbers import numbers
@@ -31,6 +32,11 @@ class Intake:
     has_times: bool
     fingerprints: tuple[str, ...]
     notes: list[str]
+
+    def under(self, store: Store, cohort: int) -> pl.DataFrame:
+        """The cases, with each id replaced by the `person` that it is in a cohort."""
+        persons = pl.Series([store.pseudonym(cohort, each) for each in self.cases["id"]], dtype=pl.String)
+        return self.cases.drop("id").with_columns(person=persons)
 
 
 def take_in(file: Path, activities: pl.Series, person: str | None, attributes: Names, reading: LogOptions) -> Intake:
@@ -65,7 +71,7 @@ def take_in(file: Path, activities: pl.Series, person: str | None, attributes: N
     ).with_columns(attributes=pl.concat_list(values) if values else pl.lit([], pl.List(pl.String)))
     ended = per_case(pl.col("moment").max()).fill_null(clock.microseconds(clock.now()))
     cases = pl.DataFrame({"id": _ids(log, person_column), "ended": ended, "record": encoded(records)})
-    fingerprints = sha256_of(file), _of_content(log)
+    fingerprints = sha256_of(file), *_of_content(log)
     person_column = person_column and _bare(person_column).casefold()
     return Intake(cases, person_column, list(map(_bare, declared)), has_times, fingerprints, notes)
 
@@ -110,10 +116,13 @@ def _as_text(log: Log, name: str) -> pl.Series:
     return values.cast(pl.String).alias(name)
 
 
-def _of_content(log: Log) -> str:
-    """The same for the same events in another file type or order, or under other ids."""
+def _of_content(log: Log) -> list[str]:
+    """They stay the same in another file type, order or time zone: one under other ids, and one under other times."""
     events = (log.unfiltered or log).events
-    moments = events["time"].dt.epoch("s").cast(pl.String).fill_null("") if "time" in events else ""
-    texts = events.select("case", text=tidied(events["activity"]) + "\t" + moments)
-    whole = texts.group_by("case").agg(pl.col("text").sort().str.join("\t"))["text"].sort().str.join("\n").item()
-    return hashlib.sha256(whole.encode()).hexdigest()
+    minutes = (events["time"].dt.minute() % 15).cast(pl.String).fill_null("") if "time" in events else ""
+    digests = []
+    for mark in (minutes, log.ids.cast(pl.String).gather(events["case"])):
+        texts = events.select("case", text=tidied(events["activity"]) + "\t" + mark)
+        whole = texts.group_by("case").agg(pl.col("text").sort().str.join("\t"))["text"].sort().str.join("\n").item()
+        digests.append(hashlib.sha256(whole.encode()).hexdigest())
+    return digests

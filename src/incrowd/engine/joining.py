@@ -14,6 +14,7 @@ from incrowd.engine.storage.schema import cases, claims, cohorts, consents, data
 from incrowd.engine.storage.store import Store, Turn
 from incrowd.results import counted
 
+_MINUTE = 60 * 10**6
 _CARRIED_OVER = "These people have a budget already. What was spent, their consents and their erasures carry over."
 
 
@@ -79,12 +80,13 @@ def _is_unused(turn: Turn, cohort: Any) -> bool:
 
 
 def _refuse_overlap(store: Store, turn: Turn, intake: Intake) -> None:
-    """An extract or a longer export of a stored log has cases with the same id and the same last moment."""
+    """An extract or a longer export of a stored log has cases with the same id and end, in some time zone."""
+    gap = (pl.col("ended") // _MINUTE - pl.col("stored") // _MINUTE).abs()
     for dataset in catalogue.every(turn.connection):
         rows = turn.execute(select(cases.c.person, cases.c.ended).where(cases.c.dataset == dataset.id))
-        stored = {(row.person, row.ended) for row in rows}
-        alike = intake.cases.filter(pl.col("ended").is_in([ended for _, ended in stored])).select("id", "ended")
-        if shared := sum((store.pseudonym(dataset.cohort, each), ended) in stored for each, ended in alike.rows()):
+        stored = pl.DataFrame(list(map(tuple, rows)), {"person": pl.String, "stored": pl.Int64}, orient="row")
+        both = intake.under(store, dataset.cohort).with_row_index().join(stored, on="person")
+        if shared := both.filter(gap <= 14 * 60, gap % 15 == 0)["index"].n_unique():
             raise ConflictError(
                 f"This log seems to share {counted(shared, 'case')} with {dataset.name!r}. Give --budget-of "
                 f"{dataset.name}, so that nobody is under two budgets, or --own-budget if these are other people."

@@ -29,7 +29,7 @@ _TREE_LEVEL = 50_000  # The most candidates that a level of the prefix tree has.
 
 
 class Plan(NamedTuple):
-    deviation: float
+    deviation: float | None
     threshold: float | None
     error: str
     cells: int  # About how many noisy counts it needs.
@@ -42,6 +42,7 @@ def plan(dataset: Dataset, query: Query) -> Plan:
     share = _HALF if query.kind == "durations" else Fraction(1, query.options.get("depth", 1))
     deviation = budget.deviation(share, sensitivity_of(cap)) / UNIT
     threshold, cells, limits = None, 1, ""
+    noise = f"The noise on a count has a standard deviation of about {_rounded(deviation):,}"
     capped = f"A case with more than {cap:,} %s counts as {cap:,}, so long cases are undercounted: --cap sets that."
     match query.kind:
         case "activities":
@@ -68,17 +69,18 @@ def plan(dataset: Dataset, query: Query) -> Plan:
             )
         case "log":
             cells = (2 * min(letters, 100) + 1) ** 2
+            noise += " for each event of a typical case, or more"
             limits = (
-                "That is a floor: the cases are drawn from a model of several noisy statistics, and how well it fits "
-                "depends on the log."
+                "The cases come from a model of such counts, and its fit depends on the log. Times show only order."
             )
     sentences = [
-        f"The noise on a count has a standard deviation of about {_rounded(deviation):,}.",
+        f"{noise}.",
         f"Rows with a count below about {_rounded(threshold):,} are left out." if threshold else "",
         limits,
         f"Only {dataset.max_cases:,} of a person's cases count." if dataset.unit == "person" else "",
     ]
-    return Plan(_rounded(deviation), threshold and _rounded(threshold), " ".join(filter(None, sentences)), cells)
+    stated = None if query.kind == "log" else _rounded(deviation)
+    return Plan(stated, threshold and _rounded(threshold), " ".join(filter(None, sentences)), cells)
 
 
 def run(dataset: Dataset, query: Query, chosen: Chosen) -> pl.DataFrame:

@@ -108,8 +108,7 @@ def register(
 
 
 def _admitted(store: Store, turn: Turn, cohort: Any, intake: Intake, notes: list[str]) -> pl.DataFrame:
-    persons = pl.Series([store.pseudonym(cohort.id, each) for each in intake.cases["id"]], dtype=pl.String)
-    every = intake.cases.drop("id").with_columns(person=persons)
+    every = intake.under(store, cohort.id)
     kept = every.filter(~pl.col("person").is_in(list(people.erased(turn.connection, cohort.id))))
     if erased := every.height - kept.height:
         notes.append(f"Left out {counted(erased, 'case')} of people who were erased.")
