@@ -19,11 +19,11 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from incrowd.logs.methods.private.edges import edge_frame, noisy_edges
 from measure import incrowd, print_header, print_machine, print_row, public_data, timed
 from sqlalchemy import create_engine, make_url
 
 from incrowd.logs.loading import load
+from incrowd.logs.methods.private.edges import edge_frame, noisy_edges
 from incrowd.logs.model import Log
 from incrowd.noise.budget import Budget
 

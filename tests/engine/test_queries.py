@@ -38,11 +38,13 @@ def test_with_next_to_no_noise_every_answer_is_the_truth(clinic):
     assert {row[3] > 0.99 and row[3] <= 1 for row in clinic.ask("durations", longest=1).rows} == {True}
     for options in ({}, {"delta": "1e-6"}):
         assert {tuple(variant): count for variant, count in clinic.ask("variants", **options).rows} == variants
-    log = clinic.ask("log", delta="1e-6").data
+    log = clinic.ask("log", delta="1e-6", times="relative").data
     assert (
         Counter(map(tuple, log.group_by("case:concept:name").agg("concept:name")["concept:name"].to_list())) == variants
     )
     assert log.schema["time:timestamp"] == pl.Datetime("us", "UTC")
+    gaps = log.select(pl.col("time:timestamp").diff().over("case:concept:name").dt.total_seconds()).to_series()
+    assert 7200 / 3 < gaps.median() < 7200 * 3  # The bins of times grow threefold.
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,8 @@ def test_undeclared_activities_appear_nowhere(clinic):
 @pytest.mark.parametrize("kind", KINDS)
 def test_nobody_and_one_person_get_the_same_kind_of_answer_as_everybody(clinic, kind):
     clinic.register_people(delta="0.01")
-    for extra in [{}, {"delta": "1e-6"}][: 2 if kind in ("variants", "log") else 1]:
+    with_delta = {"variants": [{"delta": "1e-6"}], "log": [{"delta": "1e-6", "times": "relative"}]}
+    for extra in [{}, *with_delta.get(kind, [])]:
         answers = [
             clinic.ask(kind, epsilon=1, where=[test], **extra) for test in ("age>99", "note=note-of-15", "age>0")
         ]
@@ -158,6 +161,8 @@ BAD_QUERIES = [
     {"kind": "durations", "longest": float("nan")},
     {"kind": "variants", "delta": "1e-6", "depth": 4},
     {"kind": "rows"},
+    {"kind": "log", "epsilon": "0.001"},
+    {"kind": "log", "times": "absolute"},
     {"purpose": " "},
     {"purpose": "*"},
     {"since": "01/02/2024"},
@@ -190,6 +195,7 @@ def test_what_cannot_be_registered(clinic):
         {"attributes": "case"},
         {"activities": ["other"]},
         {"retention_days": 0},
+        {"delta": "0.04"},
         {"name": "../x"},
         {"rows": [row | {"ward": row["activity"]} for row in clinic.rows]},
     ):

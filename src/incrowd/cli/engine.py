@@ -80,6 +80,7 @@ def query(
     cap: Annotated[int | None, typer.Option(metavar="N", help="The most that a case counts.  [default: 20]")] = None,
     longest: Annotated[float | None, typer.Option(metavar="HOURS", help="For durations.  [default: 168]")] = None,
     depth: Annotated[int | None, typer.Option(metavar="N", help="For variants with no delta.  [default: 10]")] = None,
+    times: Annotated[str | None, typer.Option(metavar="none|relative", help="For log.  [default: none]")] = None,
     request_id: Annotated[str | None, typer.Option(metavar="ID", help="A retry with the same id is free.")] = None,
     analyst: Annotated[str | None, typer.Option(metavar="NAME", help="Also charge this analyst's share.")] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Show cost and error, and spend nothing.")] = False,

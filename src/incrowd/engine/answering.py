@@ -112,7 +112,8 @@ class Desk:
         if any(each.attribute not in dataset.attributes for each in query.where):
             choices = f"Choose from {listed(dataset.attributes)}." if dataset.attributes else "It has none."
             raise SettingsError(f"--where can name only the declared attributes of {dataset.name!r}. {choices}")
-        if not dataset.has_times and (query.since or query.until or query.kind == "durations"):
+        is_timed = query.kind == "durations" or query.options.get("times") == "relative"
+        if not dataset.has_times and (query.since or query.until or is_timed):
             raise SettingsError(f"{dataset.name!r} has no times, so it has no periods and no durations.")
         if self.limits.epsilon is not None and query.epsilon > self.limits.epsilon:
             raise DeniedError(f"One query may cost epsilon {as_text(self.limits.epsilon)} at most. Ask for less.")

@@ -30,6 +30,7 @@ class Question(TypedDict, total=False):
     cap: int | None
     longest: float | None
     depth: int | None
+    times: str | None
 
 
 class Client:

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from incrowd.engine import catalogue, checks
 from incrowd.engine.catalogue import Dataset
+from incrowd.engine.people import in_cohort
 from incrowd.engine.refusals import DeniedError
-from incrowd.engine.storage.schema import cohorts, shares
+from incrowd.engine.storage.schema import cases, cohorts, shares
 from incrowd.engine.storage.store import Store, Turn
 from incrowd.errors import BudgetError, SettingsError
 from incrowd.noise.accounting import Amount, as_text
@@ -85,6 +86,16 @@ def charge(turn: Turn, cohort: Any, analyst: str, share: Account | None, cost: C
         turn.execute(_SET_SHARE, {"whose": cohort.id, "who": analyst} | share.paying(cost, f"{analyst}'s share"))
 
 
+def check_delta(turn: Turn, cohort: int, delta: Fraction) -> None:
+    """It looks at the data, so it is for stewards only."""
+    counting = select(func.count(cases.c.person.distinct())).where(in_cohort(cases, cohort))
+    if delta and delta * turn.execute(counting).scalar_one() >= 1:
+        raise SettingsError(
+            "--delta is one over the number of people or more, so it would allow someone's case to be given out as it "
+            "is. Give far less, such as 1e-8."
+        )
+
+
 def raise_total(store: Store, actor: str, name: str, epsilon: Amount | None, delta: Amount | None, reason: str) -> None:
     checks.words("--reason", reason)
     with store.writing() as turn:
@@ -98,6 +109,8 @@ def raise_total(store: Store, actor: str, name: str, epsilon: Amount | None, del
             raise SettingsError(
                 f"The total is epsilon {as_text(old.epsilon)} and delta {as_text(old.delta)}. Give a higher one."
             )
+        if new.delta > old.delta:
+            check_delta(turn, dataset.cohort, new.delta)
         turn.execute(_SET_TOTAL, {"whose": dataset.cohort} | new.as_texts())
         details = {"dataset": dataset.name, "cohort": dataset.cohort, "reason": reason}
         turn.record("storage", "raise", actor, **details, **new.as_texts(), **old.as_texts("_before"))

@@ -17,13 +17,15 @@ from incrowd.engine.records import NO_TIME, Chosen
 from incrowd.errors import SettingsError
 from incrowd.logs.methods.private.bounds import clear_level
 from incrowd.logs.methods.private.cases import Allowance, Cases
-from incrowd.logs.methods.private.edges import MOST_ACTIVITIES, edge_frame, noisy_edges
+from incrowd.logs.methods.private.edges import MOST_ACTIVITIES, dropped_below, edge_frame, noisy_edges
 from incrowd.logs.methods.private.prefix_tree import prefix_tree
 from incrowd.logs.methods.private.selection import select_variants
 from incrowd.noise.budget import Budget
 from incrowd.noise.capping import UNIT, capped_counts, owner_norms, owner_weights, sensitivity_of
 
 _ALL, _HALF = Fraction(1), Fraction(1, 2)
+_FOR_TIMES = Fraction(1, 4)
+_MOST_NOISE = {"variants": 10_000, "log": 200}  # These make a case for each unit of noise that passes.
 _HOUR = 3600 * 10**6
 _TREE_LEVEL = 50_000  # The most candidates that a level of the prefix tree has.
 
@@ -41,6 +43,8 @@ def plan(dataset: Dataset, query: Query) -> Plan:
         raise SettingsError(f"A graph has at most {MOST_ACTIVITIES:,} activities, and {dataset.name!r} declares more.")
     share = _HALF if query.kind == "durations" else Fraction(1, query.options.get("depth", 1))
     deviation = budget.deviation(share, sensitivity_of(cap)) / UNIT
+    if deviation > _MOST_NOISE.get(query.kind, np.inf) and (query.kind == "log" or not query.delta):
+        raise SettingsError("With so small an --epsilon the answer would be a flood of made-up cases. Give more.")
     threshold, cells, limits = None, 1, ""
     noise = f"The noise on a count has a standard deviation of about {_rounded(deviation):,}"
     capped = f"A case with more than {cap:,} %s counts as {cap:,}, so long cases are undercounted: --cap sets that."
@@ -48,7 +52,7 @@ def plan(dataset: Dataset, query: Query) -> Plan:
         case "activities":
             cells, limits = letters, capped % "events"
         case "dfg":
-            threshold, cells = clear_level(budget, deviation, 10 * (letters + 1)), (letters + 1) ** 2
+            threshold, cells = dropped_below(letters, deviation, budget), (letters + 1) ** 2
             limits = capped % "edges"
         case "durations":
             threshold, cells = clear_level(budget, deviation, 10 * letters**2), 2 * letters**2
@@ -70,9 +74,8 @@ def plan(dataset: Dataset, query: Query) -> Plan:
         case "log":
             cells = (2 * min(letters, 100) + 1) ** 2
             noise += " for each event of a typical case, or more"
-            limits = (
-                "The cases come from a model of such counts, and its fit depends on the log. Times show only order."
-            )
+            limits = "The cases come from a model of such counts, and its fit depends on the log."
+            limits += " Times show only the order of events." if query.options["times"] == "none" else ""
     sentences = [
         f"{noise}.",
         f"Rows with a count below about {_rounded(threshold):,} are left out." if threshold else "",
@@ -100,11 +103,12 @@ def run(dataset: Dataset, query: Query, chosen: Chosen) -> pl.DataFrame:
         case "variants":
             return _variants(Cases.of(traces, names), budget, query.options.get("depth"))
         case _:
-            return _log(Cases.of(traces, names), budget)
+            return _log(Cases.of(traces, names), chosen.times, budget, query.options["times"] == "relative")
 
 
 def _budget(dataset: Dataset, query: Query) -> Budget:
-    return Budget(query.epsilon, query.delta, cases_each=dataset.max_cases)
+    is_gaussian = query.kind == "log" and query.delta > 0
+    return Budget(query.epsilon, query.delta, cases_each=dataset.max_cases, gaussian=is_gaussian)
 
 
 def _durations(chosen: Chosen, names: pl.Series, budget: Budget, cap: int, longest: float) -> pl.DataFrame:
@@ -140,15 +144,20 @@ def _variants(cases: Cases, budget: Budget, depth: int | None) -> pl.DataFrame:
     return pl.DataFrame({"variant": sequences, "count": counts}).sort("count", "variant", descending=[True, False])
 
 
-def _log(cases: Cases, budget: Budget) -> pl.DataFrame:
+def _log(cases: Cases, times: Integers, budget: Budget, is_timed: bool) -> pl.DataFrame:
+    from incrowd.logs.methods.private.context import _since_start
     from incrowd.logs.methods.private.synthesis import synthesis
 
-    made = synthesis(cases, Allowance(budget, _ALL, Fraction(budget.delta > 0)))
-    traces = made.traces
+    made = synthesis(cases, Allowance(budget, _ALL - _FOR_TIMES * is_timed, Fraction(budget.delta > 0)))
+    traces, seconds = made.traces, made.traces.steps
+    if is_timed and len(traces):
+        cases = cases.within(made.activities)
+        moments = np.where(times == NO_TIME, np.nan, times / 1e6)[cases.event_places]
+        seconds = _since_start(cases, moments, made, Allowance(budget, _FOR_TIMES), [])
     columns = {
         "case:concept:name": pl.Series(traces.owners + 1).cast(pl.String),
         "concept:name": made.activities.gather(traces.letters),
-        "time:timestamp": pl.from_epoch(pl.Series(traces.steps)).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
+        "time:timestamp": pl.from_epoch(pl.Series(seconds)).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
     }
     return pl.DataFrame(columns)
 

@@ -20,7 +20,7 @@ KINDS: dict[str, dict[str, Any]] = {
     "dfg": {"cap": 20},
     "durations": {"cap": 20, "longest": 168.0},
     "variants": {"depth": 10},
-    "log": {},
+    "log": {"times": "none"},
 }
 _RANGES = {"cap": (1, 10_000), "longest": (0.001, 1_000_000), "depth": (2, 100)}
 _TAKE_DELTA = ("variants", "log")
@@ -72,16 +72,20 @@ class Query:
         where: Iterable[str] = (),
         since: str | None = None,
         until: str | None = None,
-        **options: float | None,
+        **options: Any,
     ) -> "Query":
         defaults, chance = KINDS[checks.choice("The kind of query", kind, KINDS)], checks.delta(delta)
         if chance and kind not in _TAKE_DELTA:
             raise SettingsError(f"--delta does not apply to {kind}. Leave it out.")
-        defaults = {} if chance else defaults
+        is_selection = kind == "variants" and chance > 0
+        defaults = {} if is_selection else defaults
         given = {name: value for name, value in options.items() if value is not None}
-        refuse_options(given, defaults, f"{kind} with --delta" if chance else kind)
+        refuse_options(given, defaults, f"{kind} with --delta" if is_selection else kind)
         for name, value in given.items():
-            checks.within(f"--{name}", value, *_RANGES[name])
+            if name == "times":
+                checks.choice("--times", value, ("none", "relative"))
+            else:
+                checks.within(f"--{name}", value, *_RANGES[name])
         conditions = tuple(sorted(set(map(Condition.parse, where))))
         if len(conditions) > _MOST_CONDITIONS:
             raise SettingsError(f"A query has at most {_MOST_CONDITIONS} conditions.")

@@ -93,6 +93,8 @@ def register(
         if kept.height:
             rows = kept.with_columns(dataset=entry.sequence, number=pl.int_range(pl.len()))
             turn.execute(insert(cases), rows.to_dicts())
+        if cohort.epsilon_spent == "0":  # Later the total is fixed, and a log that has grown must still get in.
+            ledger.check_delta(turn, cohort.id, total.delta)
     store.scrub()
     if beyond := kept.filter(pl.int_range(pl.len()).over("person") >= (max_cases or 1)).height:
         notes.append(

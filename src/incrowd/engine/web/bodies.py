@@ -23,6 +23,7 @@ class Question(Body):
     cap: int | None = None
     longest: float | None = None
     depth: int | None = None
+    times: str | None = None
 
     def about(self, dataset: str) -> Query:
         return Query.of(dataset, **self.model_dump(exclude={"request_id"}))
