@@ -9,13 +9,13 @@ from commands import COMMAND, attempt
 from typer.testing import CliRunner
 
 from incrowd import IncrowdError, SettingsError, logs
-from incrowd.cli.app import app
+from incrowd.cli.engine import app
 from incrowd.engine import Client
 
 
 def engine(*words):
     """In this process, which is quicker."""
-    done = CliRunner().invoke(app, ["engine", *map(str, words)], catch_exceptions=False)
+    done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return json.loads(done.stdout) if "--json" in words else done.stdout
 

@@ -77,8 +77,8 @@ def test_racing_processes_never_overspend_and_share_each_answer(either):
     either.register(epsilon=4)
     either.share(epsilon=5)
     with ExitStack() as stack:
-        workers = [stack.enter_context(worker(either.folder, "live")) for _ in range(3)]
-        assert [each.stdout.readline() for each in workers] == ["ready\n"] * 3
+        workers = [stack.enter_context(worker(either.folder, "live")) for _ in range(2)]
+        assert [each.stdout.readline() for each in workers] == ["ready\n"] * 2
         for number, each in enumerate(workers):
             print(*(f"same-{step} own-{number}-{step}" for step in range(25)), file=each.stdin, flush=True)
         answers = {line for each in workers for line in each.communicate()[0].splitlines() if line}

@@ -60,6 +60,8 @@ def test_erasure_leaves_no_bytes_refunds_nothing_and_lasts(either):
     assert auditing.inspect(either.store, (receipt.entry, receipt.hash))[1] == []
     with pytest.raises(ConflictError):
         either.decide("patient-03", "audit", True)
+    with pytest.raises(ConflictError, match="under other ids"):
+        either.register_people("renamed", rows=[row | {"patient": row["patient"].upper()} for row in either.rows])
     assert either.register_people(replace=True).cases == 28
     assert traces_left(either, 3) == [False, False]
 

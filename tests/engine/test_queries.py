@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
@@ -74,6 +75,13 @@ def test_a_person_gives_their_first_cases_among_those_that_pass(clinic):
     assert (registered.cases, registered.people) == (30, 20)
     assert (clinic.count(), clinic.count(since="2024-01-21")) == (20, 10)
     assert clinic.ask().unit == "person"
+
+
+def test_a_graph_for_discovery_has_only_paths_from_start_to_end(clinic):
+    clinic.register()
+    edges = [(None, "a"), ("a", "b"), ("b", None), ("a", "dead end"), ("unreached", None), ("loop", "loop")]
+    answer = replace(clinic.ask("dfg"), rows=tuple([*edge, 7] for edge in edges))
+    assert answer.graph() == ({("a", "b"): 7}, {"a": 7}, {"b": 7})
 
 
 def test_undeclared_activities_appear_nowhere(clinic):

@@ -66,12 +66,17 @@ class Answer(Preview):
         return frame.with_columns(pl.col("^time:timestamp$").str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_zone="UTC"))
 
     def graph(self) -> tuple[dict[tuple[str, str], int], dict[str, int], dict[str, int]]:
-        """The edges, start activities and end activities, as PM4Py's `discover_dfg` returns them."""
+        """The edges, start activities and end activities, as PM4Py's `discover_dfg` returns them.
+
+        Noise can leave an activity on no path from start to end. Discovery fails on those, so they are left out.
+        """
         if self.kind != "dfg":
             raise SettingsError(f"Only the answer to dfg is a graph, and this is one to {self.kind}. Use `data`.")
-        edges = {(source, target): count for source, target, count in self.rows if None not in (source, target)}
-        starts = {target: count for source, target, count in self.rows if source is None}
-        return edges, starts, {source: count for source, target, count in self.rows if target is None}
+        on_paths = _reached([row[:2] for row in self.rows]) & _reached([row[1::-1] for row in self.rows])
+        rows = [row for row in self.rows if on_paths.issuperset(row[:2])]
+        edges = {(source, target): count for source, target, count in rows if None not in (source, target)}
+        starts = {target: count for source, target, count in rows if source is None}
+        return edges, starts, {source: count for source, target, count in rows if target is None}
 
     def _sections(self) -> list[Section]:
         rows = self.rows
@@ -92,3 +97,10 @@ def _cell(column: str, value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(value)
     return value if isinstance(value, str) else f"{value:,}"
+
+
+def _reached(edges: list[list[Any]]) -> set[str | None]:
+    found: set[str | None] = {None}
+    while more := {target for source, target in edges if source in found} - found:
+        found |= more
+    return found

@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,13 +25,21 @@ from incrowd.results import counted
 from incrowd.settings import Names
 
 
+class Fingerprints(NamedTuple):
+    """The last two stay the same in another file type, order or time zone."""
+
+    file: str
+    without_ids: str
+    with_ids: str
+
+
 @dataclass(frozen=True)
 class Intake:
     cases: pl.DataFrame  # `id` of the person, `ended` and `record`.
     person_column: str | None
     attributes: list[str]
     has_times: bool
-    fingerprints: tuple[str, ...]
+    fingerprints: Fingerprints
     notes: list[str]
 
     def under(self, store: Store, cohort: int) -> pl.DataFrame:
@@ -71,7 +80,7 @@ def take_in(file: Path, activities: pl.Series, person: str | None, attributes: N
     ).with_columns(attributes=pl.concat_list(values) if values else pl.lit([], pl.List(pl.String)))
     ended = per_case(pl.col("moment").max()).fill_null(clock.microseconds(clock.now()))
     cases = pl.DataFrame({"id": _ids(log, person_column), "ended": ended, "record": encoded(records)})
-    fingerprints = sha256_of(file), *_of_content(log)
+    fingerprints = Fingerprints(sha256_of(file), *_of_content(log, cases["id"]))
     person_column = person_column and _bare(person_column).casefold()
     return Intake(cases, person_column, list(map(_bare, declared)), has_times, fingerprints, notes)
 
@@ -116,12 +125,11 @@ def _as_text(log: Log, name: str) -> pl.Series:
     return values.cast(pl.String).alias(name)
 
 
-def _of_content(log: Log) -> list[str]:
-    """They stay the same in another file type, order or time zone: one under other ids, and one under other times."""
+def _of_content(log: Log, ids: pl.Series) -> list[str]:
     events = (log.unfiltered or log).events
     minutes = (events["time"].dt.minute() % 15).cast(pl.String).fill_null("") if "time" in events else ""
     digests = []
-    for mark in (minutes, log.ids.cast(pl.String).gather(events["case"])):
+    for mark in (minutes, ids.gather(events["case"])):
         texts = events.select("case", text=tidied(events["activity"]) + "\t" + mark)
         whole = texts.group_by("case").agg(pl.col("text").sort().str.join("\t"))["text"].sort().str.join("\n").item()
         digests.append(hashlib.sha256(whole.encode()).hexdigest())

@@ -42,6 +42,14 @@ def cohort_for(store: Store, turn: Turn, name: str, intake: Intake, wish: Wish) 
     if found:
         cohort = found.pop()
         _rejoin(turn, ledger.cohort_of(turn.connection, cohort), terms)
+        file, events, ids = (
+            any(row.fingerprint == store.digest("log", each) for row in claimed) for each in intake.fingerprints
+        )
+        if (file or events) and not ids and wish.budget_of is None and _names_people(turn, cohort):
+            raise ConflictError(
+                "These events were registered under other ids, so consents and erasures would miss their people. "
+                "Use the same ids. If these are the same, say so with --budget-of."
+            )
         intake.notes.append(_CARRIED_OVER)
     else:
         if not wish.own_budget:
@@ -74,9 +82,13 @@ def _rejoin(turn: Turn, cohort: Any, terms: dict[str, Any]) -> None:
 
 
 def _is_unused(turn: Turn, cohort: Any) -> bool:
-    ties = [select(table).where(table.c.cohort == cohort.id) for table in (consents, erasures, tokens)]
-    ties.append(select(datasets).where(datasets.c.cohort == cohort.id, datasets.c.is_live))
-    return cohort.epsilon_spent == "0" and not any(turn.execute(each.limit(1)).first() for each in ties)
+    live = select(datasets.c.id).where(datasets.c.cohort == cohort.id, datasets.c.is_live)
+    return cohort.epsilon_spent == "0" and not turn.execute(live).first() and not _names_people(turn, cohort.id)
+
+
+def _names_people(turn: Turn, cohort: int) -> bool:
+    ties = (select(table).where(table.c.cohort == cohort).limit(1) for table in (consents, erasures, tokens))
+    return any(turn.execute(each).first() for each in ties)
 
 
 def _refuse_overlap(store: Store, turn: Turn, intake: Intake) -> None:

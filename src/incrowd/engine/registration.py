@@ -74,7 +74,7 @@ def register(
     alphabet = read_activities(activities)
     intake = take_in(file, alphabet, person, attributes, reading)
     wish = joining.Wish({name: value for name, value in terms.items() if value is not None}, budget_of, own_budget)
-    notes, digest = intake.notes, store.digest("log", intake.fingerprints[0])
+    notes, digest = intake.notes, store.digest("log", intake.fingerprints.file)
     with store.writing() as turn:
         earlier = catalogue.latest(turn.connection, name)
         if earlier and earlier.is_live:
