@@ -77,6 +77,13 @@ def test_a_person_gives_their_first_cases_among_those_that_pass(clinic):
     assert clinic.ask().unit == "person"
 
 
+def test_two_encodings_of_an_accent_are_one_person(clinic):
+    rows = [row | {"patient": ("Zo\u00eb", "Zoe\u0308 ")[row["ward"] == "A"]} for row in clinic.rows]
+    assert (clinic.register_people(rows=rows).people, clinic.count()) == (1, 2)
+    clinic.erase("Zoe\u0308")
+    assert clinic.count() == 0
+
+
 def test_a_graph_for_discovery_has_only_paths_from_start_to_end(clinic):
     clinic.register()
     edges = [(None, "a"), ("a", "b"), ("b", None), ("a", "dead end"), ("unreached", None), ("loop", "loop")]

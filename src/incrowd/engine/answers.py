@@ -40,7 +40,8 @@ class Preview(Result):
     def _of(cls, plain: Mapping[str, Any]) -> Self:
         """A newer server may say more."""
         known: dict[str, Any] = {each.name: plain[each.name] for each in fields(cls)}
-        return cls(**known | {name: tuple(known[name]) for name in ("filters", "columns", "rows") if name in known})
+        known.update({name: tuple(value) for name, value in known.items() if isinstance(value, list)})
+        return cls(**known)
 
     def _sections(self) -> list[Section]:
         delta = "" if self.delta == "0" else f" and delta {self.delta}"

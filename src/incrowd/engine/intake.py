@@ -110,7 +110,7 @@ def _ids(log: Log, person: str | None) -> pl.Series:
             f"{log.origin.name}: {counted(missing, 'case')} with no {'id' if person is None else repr(person)}. "
             "Nobody could ask for their erasure. Fill that in, or remove them."
         )
-    ids = ids.str.strip_chars()
+    ids = tidied(ids)
     if person is None and not ids.is_unique().all():
         raise InputError(f"{log.origin.name}: some cases share an id. Make the ids distinct, or give --person.")
     return ids

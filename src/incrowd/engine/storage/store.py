@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import threading
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -107,7 +108,7 @@ class Store:
         return hmac.digest(self._key, json.dumps(parts).encode(), "sha256")[:16].hex()
 
     def pseudonym(self, cohort: int, person: str) -> str:
-        return self.digest("person", cohort, person.strip())
+        return self.digest("person", cohort, unicodedata.normalize("NFC", person.strip()))
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
