@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from incrowd import __version__, progress
-from incrowd.cli import demo, engine, inspect, log, purchases, table
+from incrowd.cli import demo, engine, inspect, joint, log, purchases, table
 from incrowd.cli.terminal import Terminal, say
 from incrowd.cli.verbs import verb
 from incrowd.errors import IncrowdError
@@ -29,6 +29,7 @@ app.add_typer(table.app, name="table")
 app.add_typer(purchases.app, name="purchases")
 app.add_typer(log.app, name="log")
 app.add_typer(engine.app, name="engine")
+app.add_typer(joint.app, name="joint")
 verb(app)(inspect.inspect)
 app.command()(demo.demo)
 
