@@ -1,0 +1,59 @@
+"""Who takes part, and where. Parties count from 0 in the code, and from 1 wherever a user sees them."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from ipaddress import ip_address
+from pathlib import Path
+from typing import NamedTuple
+
+from incrowd.errors import IncrowdError, SettingsError
+
+FEWEST_PARTIES = 3  # With two, no sharing can be multiplied and still hide its secret from one of them.
+
+
+class PartyError(IncrowdError):
+    """A party is missing, has stopped, or has other settings. Nothing was written."""
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def is_loopback(self) -> bool:
+        """A name does not count, as it may resolve to anything."""
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return False
+
+
+@dataclass(frozen=True)
+class Party:
+    address: Address  # Where the others call.
+    listen: Address  # What it binds. The two differ behind a router.
+    certificate: bytes | None  # DER.
+    is_owner: bool
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One party's place among all of them."""
+
+    parties: tuple[Party, ...]
+    me: int
+    key: Path | None
+    timeout: float
+
+
+def named(*places: int) -> str:
+    *others, last = (str(place + 1) for place in places)
+    return f"parties {', '.join(others)} and {last}" if others else f"party {last}"
+
+
+def require_extra() -> None:
+    if missing := [name for name in ("mpyc", "gmpy2", "cryptography") if find_spec(name) is None]:
+        raise SettingsError(f"Joint mining needs {missing[0]}. Install it with: pip install 'incrowd[joint]'")

@@ -1,0 +1,92 @@
+"""MPyC, on our own links and with no pickling. Its import changes the whole process, so only a worker loads this.
+
+MPyC's `start`, `shutdown` and `transfer` are never called: they bind all interfaces, trust a caller's number, and
+unpickle what arrives.
+"""
+
+import asyncio
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from incrowd.joint.links import Links
+from incrowd.joint.parties import PartyError, Seat
+
+Secret = Any  # An array of MPyC's secret-shared integers.
+Numbers = NDArray[Any]  # Whole numbers, which may be Python's own.
+
+BITS = 62
+_STATISTICAL_SECURITY = 40
+_KEYS_LABEL = 0
+_MISFIT = "A party sent what does not fit the computation. Check that all run the same, unchanged Incrowd."
+
+
+class _PlainNumbers:
+    """Stands in for the pickle module. All that MPyC has to send here are flat arrays over one field."""
+
+    def __init__(self, field: Any) -> None:
+        self._field = field
+
+    def dumps(self, numbers: Numbers) -> bytes:
+        return bytes(self._field.to_bytes(numbers.tolist()))
+
+    def loads(self, data: bytes) -> Numbers:
+        if len(data) % self._field.byte_length:
+            raise PartyError(_MISFIT)
+        return np.array(self._field.from_bytes(data), object)
+
+
+class Runtime:
+    """Shamir sharing of degree 1: one share says nothing, and any two give the secret."""
+
+    def __init__(self, seat: Seat, links: Links) -> None:
+        count = len(seat.parties)
+        sys.argv[1:] = [f"-M{count}", f"-I{seat.me}", "-T1", f"-K{_STATISTICAL_SECURITY}", "--no-log"]
+        module: Any = import_module("mpyc.runtime")
+        self.mpc, self.me = module.mpc, seat.me
+        self.owners = [place for place, party in enumerate(seat.parties) if party.is_owner]
+        self._integers, self._links = self.mpc.SecInt(BITS), links
+        self.field = self._integers.field
+        module.pickle = _PlainNumbers(self.field)
+        # MPyC stops the loop when one of its tasks fails, and the others would never hear why. A worker ends by exit.
+        loop: Any = asyncio.get_running_loop()
+        loop.set_exception_handler(lambda _, context: links.fail(context.get("exception") or PartyError(_MISFIT)))
+        loop.stop = lambda: None
+
+    async def start(self) -> None:
+        """Hand MPyC the links, and pass on its keys for common randomness as it would itself."""
+        for peer, link in self._links.to.items():
+            self.mpc.parties[peer].protocol = link
+            link.send(_KEYS_LABEL, b"".join(self.mpc._prss_keys_to_peer(peer)))
+        for peer, link in self._links.to.items():
+            keys = await link.receive(_KEYS_LABEL)
+            if len(keys) != self.mpc._prss_keys_from_peer(peer):
+                raise PartyError(_MISFIT)
+            self.mpc._prss_keys_from_peer(peer, keys)
+
+    def known(self, values: Numbers) -> Secret:
+        return self._integers.array(values.astype(object))
+
+    def zeros(self, *shape: int) -> Secret:
+        return self.known(np.zeros(shape, np.int64))
+
+    def share(self, values: Numbers, senders: Sequence[int]) -> list[Secret]:
+        """Each sender's values. Of what any other party passes, only the shape counts."""
+        return list(self.mpc.input(self.known(values), senders=list(senders)))
+
+    async def settled(self, secret: Secret) -> Secret:
+        """MPyC only schedules work. Waiting for each part keeps memory small and the links alive."""
+        await self.mpc.gather(secret)
+        return secret
+
+    async def open(self, secret: Secret, receivers: Sequence[int] | None = None) -> Numbers | None:
+        opened: Numbers | None = await self.mpc.output(secret, receivers)
+        return opened
+
+    async def is_zero(self, secret: Secret) -> bool:
+        """Opens that one bit to all."""
+        return bool(await self.mpc.is_zero_public(secret))
