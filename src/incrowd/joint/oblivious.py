@@ -1,26 +1,20 @@
 """Steps on secret arrays whose work and messages depend only on the arrays' shapes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from incrowd.arrays import Integers
-from incrowd.joint.runtime import Numbers, Runtime, Secret
+from incrowd.joint.runtime import PRODUCTS_AT_ONCE, Numbers, Runtime, Secret, slices
 
 COMPARISONS_AT_ONCE = 512
-PRODUCTS_AT_ONCE = 1 << 15
 
 
 class Network(NamedTuple):
     layers: list[Integers]  # Pairs of wires, of which the first gets the larger value. No layer has a wire twice.
     order: Integers  # The wires, from the largest value down.
-
-
-def slices(count: int, size: int) -> Iterator[slice]:
-    step = max(size, 1)
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 def merging_network(lists: int, length: int) -> Network:
@@ -50,6 +44,7 @@ def merging_network(lists: int, length: int) -> Network:
 
 def is_negative(runtime: Runtime, values: Secret, bits: int) -> Secret:
     """For differences of two numbers of this many bits."""
+    runtime.on_comparisons(values.size)
     return runtime.mpc.np_sgn(values, l=bits + 1, LT=True)
 
 

@@ -6,7 +6,7 @@ unpickle what arrives.
 
 import asyncio
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -19,10 +19,17 @@ from incrowd.joint.parties import PartyError, Seat
 Secret = Any  # An array of MPyC's secret-shared integers.
 Numbers = NDArray[Any]  # Whole numbers, which may be Python's own.
 
-BITS = 62
+PRODUCTS_AT_ONCE = 1 << 15
+
+_BITS = 62
 _STATISTICAL_SECURITY = 40
 _KEYS_LABEL = 0
 _MISFIT = "A party sent what does not fit the computation. Check that all run the same, unchanged Incrowd."
+
+
+def slices(count: int, size: int) -> Iterator[slice]:
+    step = max(size, 1)
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 class _PlainNumbers:
@@ -49,8 +56,9 @@ class Runtime:
         module: Any = import_module("mpyc.runtime")
         self.mpc, self.me = module.mpc, seat.me
         self.owners = [place for place, party in enumerate(seat.parties) if party.is_owner]
-        self._integers, self._links = self.mpc.SecInt(BITS), links
+        self._integers, self._links = self.mpc.SecInt(_BITS), links
         self.field = self._integers.field
+        self.on_comparisons: Callable[[int], None] = lambda count: None
         module.pickle = _PlainNumbers(self.field)
         # MPyC stops the loop when one of its tasks fails, and the others would never hear why. A worker ends by exit.
         loop: Any = asyncio.get_running_loop()
@@ -74,9 +82,13 @@ class Runtime:
     def zeros(self, *shape: int) -> Secret:
         return self.known(np.zeros(shape, np.int64))
 
-    def share(self, values: Numbers, senders: Sequence[int]) -> list[Secret]:
+    async def share(self, values: Numbers, senders: Sequence[int]) -> list[Secret]:
         """Each sender's values. Of what any other party passes, only the shape counts."""
-        return list(self.mpc.input(self.known(values), senders=list(senders)))
+        parts = [
+            await self.settled(self.mpc.input(self.known(values[rows]), senders=list(senders)))
+            for rows in slices(len(values), PRODUCTS_AT_ONCE * len(values) // values.size)
+        ]
+        return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
 
     async def settled(self, secret: Secret) -> Secret:
         """MPyC only schedules work. Waiting for each part keeps memory small and the links alive."""

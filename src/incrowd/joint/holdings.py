@@ -1,0 +1,112 @@
+"""From an owner's log to its input. Each case is treated by itself, and nothing here depends on another owner."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Integers
+from incrowd.errors import InputError
+from incrowd.files.frames import Flavour
+from incrowd.files.reading import Data
+from incrowd.joint.inputs import Input, PartialCases, WholeCases
+from incrowd.joint.terms import TAG_BITS, TIME_BITS, Terms
+from incrowd.logs.events import LogOptions
+from incrowd.logs.loading import load
+from incrowd.logs.methods.private.cases import places_in, tidied
+from incrowd.logs.methods.private.edges import edge_cells
+from incrowd.logs.model import Log
+from incrowd.logs.traces import Traces
+from incrowd.results import counted
+
+_ORIGIN, _FIRST_YEAR, _LAST_YEAR = datetime(1899, 12, 31), 1900, 2177
+
+
+@dataclass(frozen=True)
+class Holding:
+    name: str
+    ids: pl.Series
+    # With a listed activity, in order of `case` and then sequence: `letter`, and `time` in milliseconds if needed.
+    events: pl.DataFrame
+    notes: list[str]
+    paths: tuple[Path, ...]
+    flavour: Flavour
+
+    def tagged(self) -> pl.DataFrame:
+        """The events in descending order of their case's `tag`, then by time, and then as they were."""
+        names = tidied(self.ids).fill_null("").str.replace(r"^(-?\d+)\.0$", "${1}")  # As a spreadsheet saves numbers.
+        hashes = np.frombuffer(b"".join(hashlib.sha256(name.encode()).digest()[:8] for name in names), ">u8")
+        tags = np.maximum(hashes >> (64 - TAG_BITS), 1).astype(np.int64)
+        events = self.events.with_columns(tag=tags[self.events["case"].to_numpy()])
+        return events.sort("tag", "time", descending=[True, False], maintain_order=True)
+
+    def as_input(self, terms: Terms) -> Input:
+        return self._whole_cases(terms) if terms.split == "cases" else self._partial_cases(terms)
+
+    def _whole_cases(self, terms: Terms) -> WholeCases:
+        traces = Traces(self.events["letter"].to_numpy(), _run_lengths(self.events["case"]))
+        gaps = np.zeros(0, np.int64)
+        if terms.durations:
+            steps = np.diff(self.events["time"].to_numpy() // 1000, prepend=0).clip(0, terms.max_seconds)
+            gaps = Traces(steps * (traces.steps > 0), traces.lengths).closed(0).letters
+        return WholeCases(traces.lengths, edge_cells(traces, len(terms.activities))[1], gaps)
+
+    def _partial_cases(self, terms: Terms) -> PartialCases:
+        (most_cases, most_events, width), events = terms.table_shape, self.tagged()
+        traces = Traces(events["letter"].to_numpy() + 1, _run_lengths(events["tag"]))
+        self._mind_limit(terms, len(traces) - most_cases, f"more than the limit of {most_cases:,}", "max_cases")
+        too_long = int((traces.lengths > most_events).sum())
+        self._mind_limit(terms, too_long, f"with more events than the limit of {most_events:,}", "max_length")
+        times, fits = events["time"].to_numpy(), (traces.owners < most_cases) & (traces.steps < most_events)
+        table, heads = np.zeros(terms.table_shape, np.int64), np.zeros((2, most_cases), np.int64)
+        columns = np.column_stack([(1 << TIME_BITS) - times, traces.letters, times // 1000][:width])
+        table[traces.owners[fits], traces.steps[fits]] = columns[fits]
+        kept = min(len(traces), most_cases)
+        heads[:, :kept] = events["tag"].to_numpy()[traces.bounds[:kept]], traces.lengths[:kept].clip(0, most_events)
+        return PartialCases(heads[0], heads[1], table)
+
+    def _mind_limit(self, terms: Terms, cases: int, what: str, key: str) -> None:
+        """With epsilon, to stop would tell the others something that has no noise on it."""
+        if cases > 0:
+            excess = f"{self.name} has {counted(cases, 'case')} {what}."
+            if terms.epsilon is None:
+                raise InputError(f"{excess} Raise {key}.")
+            self.notes.append(f"{excess} What is beyond {key} was left out.")
+
+
+def read_holding(data: Data, terms: Terms, reading: LogOptions) -> Holding:
+    log = load(data, **reading)
+    name, notes = log.origin.name, list(log.notes)
+    letters = places_in(tidied(log.activities), pl.Series(terms.activities), -1)[log.traces.letters]
+    events = log.events.with_columns(letter=letters).filter(letters >= 0)
+    if unlisted := log.events.height - events.height:
+        if events.is_empty() and terms.epsilon is None:
+            raise InputError(f"{name} has none of the listed activities. Check the list, and --activity.")
+        notes.append(f"Left out {counted(unlisted, 'event')} whose activity is not listed.")
+    if empty := log.cases - events["case"].n_unique():
+        notes.append(f"Left out {counted(empty, 'case')} with no listed event.")
+    if terms.split == "events" or terms.durations:
+        events = events.with_columns(time=_milliseconds(log, events))
+    notes = [f"{name}: {note}" for note in notes]
+    return Holding(name, log.ids, events, notes, log.origin.paths, log.origin.flavour)
+
+
+def _milliseconds(log: Log, events: pl.DataFrame) -> pl.Series:
+    if events.is_empty():
+        return pl.Series([], dtype=pl.Int64)
+    if "time" not in events:
+        raise InputError(f"{log.origin.name} has no times, which the event split and durations need. Give --time.")
+    times, source = events["time"], log.origin
+    unusable = ~times.dt.year().is_between(_FIRST_YEAR, _LAST_YEAR).fill_null(False)
+    if unusable.any():
+        marks = pl.repeat(False, len(source.positions), eager=True).scatter(events["row"].filter(unusable), True)
+        cause = f"the time is missing, or not in the years {_FIRST_YEAR} to {_LAST_YEAR}"
+        source.refuse(marks, log.roles.time[0], cause, "Correct it, or remove the event.")
+    return (times - _ORIGIN).dt.total_milliseconds()
+
+
+def _run_lengths(keys: pl.Series) -> Integers:
+    return keys.rle().struct.field("len").cast(pl.Int64).to_numpy()

@@ -1,0 +1,129 @@
+"""The TOML file that all parties share: their addresses and certificates, and the public settings."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from incrowd.errors import SettingsError
+from incrowd.files.decoding import as_utf8
+from incrowd.files.formats import as_path
+from incrowd.joint.certificates import read_certificate
+from incrowd.joint.parties import FEWEST_PARTIES, Address, Party, named
+from incrowd.joint.terms import Terms, checked_terms
+from incrowd.logs.methods.private.alphabet import read_activities
+from incrowd.settings import did_you_mean
+
+FORMAT_VERSION = 1
+
+_TEXT, _WHOLE, _FLAG = ((str,), "text in quotes"), ((int,), "a whole number"), ((bool,), "true or false")
+_KEYS = {
+    "format_version": _WHOLE,
+    "split": _TEXT,
+    "activities": ((str, list), "a file's name in quotes, or a list of names"),
+    "max_cases": _WHOLE,
+    "max_length": _WHOLE,
+    "durations": _FLAG,
+    "epsilon": ((int, float, str), "a number"),
+    "cap": _WHOLE,
+    "max_days": ((int, float), "a number"),
+    "party": ((list,), "written as [[party]], once for each"),
+}
+_PARTY_KEYS = {"address": _TEXT, "listen": _TEXT, "certificate": _TEXT, "helper": _FLAG}
+_ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63})):(\d{1,5})", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Plan:
+    terms: Terms
+    parties: tuple[Party, ...]
+    files: tuple[Path, ...]  # All that were read.
+
+
+def read_plan(path: Path) -> Plan:
+    """Files that it names are relative to its own folder."""
+    try:
+        entries = tomllib.loads(as_utf8(path.read_bytes(), str(path), None)[0].decode())
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error.strerror}. Check the plan's name.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}. Text needs quotes, as in key = 'text'.") from None
+    try:
+        return _plan(entries, path)
+    except SettingsError as error:  # A plan has keys where the command has flags.
+        problem = re.sub(r"(?<![\w/-])--([a-z-]+)", lambda flag: flag[1].replace("-", "_"), str(error))
+        raise SettingsError(f"{path}: {problem}") from None
+
+
+def _plan(entries: dict[str, Any], path: Path) -> Plan:
+    version, files = entries.get("format_version"), [path]
+    if type(version) is int and version > FORMAT_VERSION:
+        raise SettingsError("it was written for a newer Incrowd. Upgrade to read it.")
+    if version != FORMAT_VERSION:
+        raise SettingsError(f"it must begin with format_version = {FORMAT_VERSION}.")
+    entries = _checked(entries, _KEYS, ("split", "activities", "party"), "the plan")
+    del entries["format_version"]
+    names, parties = entries.pop("activities"), []
+    if isinstance(names, str):
+        files.append(names := path.parent / as_path(names))
+    elif not all(isinstance(name, str) for name in names):
+        raise SettingsError("each name in activities must be text in quotes.")
+    for place, table in enumerate(entries.pop("party")):
+        party, certificate = _checked(table, _PARTY_KEYS, ("address",), named(place)), None
+        if "certificate" in party:
+            files.append(path.parent / as_path(party["certificate"]))
+            certificate = read_certificate(files[-1])
+        address, listen = (_address(text, place) for text in (party["address"], party.get("listen", party["address"])))
+        parties.append(Party(address, listen, certificate, not party.get("helper")))
+    _check_parties(parties)
+    terms = checked_terms(tuple(read_activities(names)), **entries)
+    if terms.split == "events":
+        if terms.max_cases is None or terms.max_length is None:
+            raise SettingsError("the event split needs max_cases and max_length: public limits, to which all pad.")
+        terms.require_room()
+    return Plan(terms, tuple(parties), tuple(files))
+
+
+def _checked(table: object, keys: dict[str, Any], required: tuple[str, ...], where: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise SettingsError(f"{where} must be a section that begins with [[party]].")
+    for key, value in table.items():
+        if key not in keys:
+            hint = " Move it above the first [[party]]." if key in _KEYS else did_you_mean(key, keys) or " Remove it."
+            raise SettingsError(f"{where} has no setting {key!r}.{hint}")
+        if type(value) not in keys[key][0]:
+            raise SettingsError(f"in {where}, {key} must be {keys[key][1]}.")
+    if missing := [key for key in required if key not in table]:
+        raise SettingsError(f"{where} lacks {missing[0]!r}. Add it.")
+    return table
+
+
+def _address(text: str, place: int) -> Address:
+    parts = _ADDRESS.fullmatch(text.strip())
+    if not parts or not 0 < int(parts[3]) < 1 << 16:
+        raise SettingsError(f"{named(place)} has the address {text!r}. Write host:port, or [IPv6]:port.")
+    host = (parts[1] or parts[2]).lower()
+    if not host.strip("0.:"):
+        raise SettingsError(f"{named(place)} has {text}, which stands for every interface. Give the address of one.")
+    return Address("127.0.0.1" if host == "localhost" else host, int(parts[3]))
+
+
+def _check_parties(parties: list[Party]) -> None:
+    if len(parties) < FEWEST_PARTIES or sum(party.is_owner for party in parties) < 2:
+        raise SettingsError(
+            "it takes three parties, of whom at least two hold data. Two owners add a [[party]] with helper = true."
+        )
+    for place, party in enumerate(parties):
+        for earlier, other in enumerate(parties[:place]):
+            if party.address == other.address:
+                raise SettingsError(f"{named(earlier, place)} have the same address. Give each its own.")
+            if party.certificate and party.certificate == other.certificate:
+                raise SettingsError(f"{named(earlier, place)} have the same certificate. Each must make its own.")
+    lacking = [place for place, party in enumerate(parties) if party.certificate is None]
+    is_loopback = all(party.address.is_loopback and party.listen.is_loopback for party in parties)
+    if lacking and (len(lacking) < len(parties) or not is_loopback):
+        raise SettingsError(
+            f"there is no certificate for {named(*lacking)}. Only a plan that is all on loopback can go without, and "
+            "then for all parties. Make them with `incrowd joint certificate`."
+        )

@@ -1,0 +1,123 @@
+"""The public settings of a joint run, on which all parties must agree."""
+
+import hashlib
+import json
+import math
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from importlib.metadata import version
+from numbers import Real
+from typing import Any
+
+from incrowd import __version__
+from incrowd.errors import SettingsError
+from incrowd.joint.parties import Party
+from incrowd.noise.accounting import Amount, as_epsilon, as_text
+from incrowd.settings import one_of, refuse_options, whole_number
+
+SPLITS = ("cases", "events")
+TAG_BITS = 60  # Of the hash that stands for a case's id.
+TIME_BITS = 43  # Milliseconds, for 278 years.
+SECOND_BITS = 34
+
+_MOST_ACTIVITIES = {"cases": 1000, "events": 500}
+_MOST_SLOTS = 10**7
+_MOST_LENGTH = _MOST_CAP = 1000
+_MOST_DAYS = 36500
+
+
+@dataclass(frozen=True)
+class Terms:
+    split: str
+    activities: tuple[str, ...]
+    max_cases: int | None
+    max_length: int | None
+    durations: bool
+    epsilon: Fraction | None
+    cap: int | None
+    max_seconds: int | None
+
+    @property
+    def side(self) -> int:
+        """Of the square of counts. Its last row is the start, and its last column the end."""
+        return len(self.activities) + 1
+
+    @property
+    def table_shape(self) -> tuple[int, int, int]:
+        """Of an owner's padded events: cases, places, and a time key, an activity and perhaps a time in seconds."""
+        assert self.max_cases is not None
+        assert self.max_length is not None
+        return self.max_cases, self.max_length, 2 + self.durations
+
+    def to_compare(self, parties: tuple[Party, ...]) -> dict[str, Any]:
+        """As JSON. Addresses are left out: tunnels give a party different ones at different sites."""
+        roster = [((party.certificate or b"").hex(), party.is_owner) for party in parties]
+        settings = asdict(self)
+        settings["max_days"] = settings.pop("max_seconds")
+        return settings | {
+            "activities": _digest(self.activities),
+            "epsilon": self.epsilon and as_text(self.epsilon),
+            "the list of parties": _digest(roster),
+            # MPyC labels its messages by Python's hash of tuples.
+            "the versions of their software": [__version__, version("mpyc"), hash((1, 2))],
+        }
+
+    def require_room(self) -> None:
+        cases, length, _ = self.table_shape
+        if length > _MOST_LENGTH or cases * length > _MOST_SLOTS:
+            raise SettingsError(
+                f"The event split takes cases of up to {_MOST_LENGTH:,} events, and up to {_MOST_SLOTS:,} events after "
+                "padding. Lower --max-length or --max-cases, or divide the logs by period."
+            )
+
+
+def checked_terms(
+    activities: tuple[str, ...],
+    split: str,
+    *,
+    max_cases: int | None = None,
+    max_length: int | None = None,
+    durations: bool = False,
+    epsilon: Amount | None = None,
+    cap: int | None = None,
+    max_days: float | None = None,
+) -> Terms:
+    numbers = {"max_cases": max_cases, "max_length": max_length, "cap": cap, "max_days": max_days}
+    given = {name for name, value in numbers.items() if value is not None}
+    if one_of("--split", split, SPLITS) == "cases":
+        refuse_options(sorted(given), ("cap", "max_days"), "--split cases")
+    if epsilon is None:
+        refuse_options(sorted(given), ("max_cases", "max_length"), "an exact graph")
+    if not isinstance(durations, bool):
+        raise SettingsError("--durations must be true or false.")
+    if not durations:
+        refuse_options(given & {"max_days"}, (), "a graph without --durations")
+    elif epsilon is not None and max_days is None:
+        raise SettingsError("--durations with --epsilon needs --max-days: a public limit for the gap between events.")
+    if len(activities) > _MOST_ACTIVITIES[split]:
+        raise SettingsError(f"--split {split} takes up to {_MOST_ACTIVITIES[split]:,} activities. List fewer.")
+    if cap is not None and whole_number("--cap", cap, 2) > _MOST_CAP:
+        raise SettingsError(f"--cap must be at most {_MOST_CAP:,}.")
+    exact_epsilon = None if epsilon is None else as_epsilon(epsilon)
+    return Terms(
+        split,
+        activities,
+        None if max_cases is None else whole_number("--max-cases", max_cases, 1),
+        None if max_length is None else whole_number("--max-length", max_length, 1),
+        durations,
+        exact_epsilon,
+        None if cap is None else int(cap),
+        None if max_days is None or exact_epsilon is None else _seconds(max_days, exact_epsilon),
+    )
+
+
+def _seconds(days: object, epsilon: Fraction) -> int:
+    # Noise is drawn as 64-bit integers. Under this limit they hold a hundred times its widest scale.
+    most = min(_MOST_DAYS, math.floor(200_000 * epsilon))
+    if isinstance(days, bool) or not isinstance(days, Real) or not 0 < float(days) <= most:
+        raise SettingsError(f"--max-days must be a number above 0 and at most {most:,}, not {days!r}.")
+    return max(1, round(float(days) * 86400))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
