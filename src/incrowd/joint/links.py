@@ -76,7 +76,7 @@ class Link:
                 elif kind == Kind.DONE:
                     return self.is_done.set()
                 elif kind == Kind.STOP:
-                    return fail(Relayed(who, payload[:_LONGEST_REASON].decode(errors="replace")))
+                    return fail(RelayedError(who, payload[:_LONGEST_REASON].decode(errors="replace")))
                 elif kind != Kind.BEAT:
                     return fail(PartyError(f"{who} sent what is not in the protocol. Check what it runs."))
         except (OSError, EOFError):
@@ -92,12 +92,15 @@ class Link:
         return b"".join(pieces)
 
 
-class Relayed(PartyError):
+class RelayedError(PartyError):
     """Why another party gave up."""
 
     def __init__(self, who: str, reason: str) -> None:
-        super().__init__(f"{reason} ({who} reports this.)")
+        super().__init__(who, reason)
         self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.reason} ({self.args[0]} reports this.)"
 
 
 class Links:
@@ -122,8 +125,9 @@ class Links:
                 return working.result()
             raise self._failure.result()
         except PartyError as error:  # Other errors may speak of this party's own affairs.
+            reason = error.reason if isinstance(error, RelayedError) else str(error)
             for link in self.to.values():
-                link.tell(Kind.STOP, (error.reason if isinstance(error, Relayed) else str(error)).encode())
+                link.tell(Kind.STOP, reason.encode())
             raise
         finally:
             beating.cancel()

@@ -11,15 +11,15 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from incrowd.errors import IncrowdError
 from incrowd.joint.event_split import EventSplit, comparisons
-from incrowd.joint.inputs import PartialCases
+from incrowd.joint.inputs import Input, PartialCases
 from incrowd.joint.links import Links
 from incrowd.joint.meeting import Meeting, bind
 from incrowd.joint.opening import Totals, exact_totals, noisy_totals
-from incrowd.joint.parties import PartyError, Seat, named
+from incrowd.joint.parties import PartyError, Seat
 from incrowd.joint.pools import CaseSplit, Pool
 from incrowd.joint.runtime import Runtime
 from incrowd.joint.terms import Terms
@@ -27,7 +27,7 @@ from incrowd.joint.terms import Terms
 Tell = Callable[[str, object], None]
 
 
-def main() -> NoReturn:
+async def main() -> NoReturn:
     to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library's print must not land among the pickles.
 
@@ -41,18 +41,13 @@ def main() -> NoReturn:
         tell("port", listener.getsockname()[1] if listener else 0)
         seat, terms, own = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_end_with_parent, daemon=True).start()
-        try:
-            tell("result", asyncio.new_event_loop().run_until_complete(_take_part(seat, terms, own, listener, tell)))
-        except IncrowdError:
-            raise
-        except Exception as error:  # Another library's message may quote a secret, so only the place is shown.
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            raise PartyError(
-                f"{named(seat.me).capitalize()} failed with {type(error).__name__} in {place.filename}, line "
-                f"{place.lineno}. If all parties run the same, unchanged Incrowd, please report it."
-            ) from None
+        tell("result", await _take_part(seat, terms, own, listener, tell))
     except IncrowdError as error:
         tell("error", error)
+    except Exception as error:  # Another library's message may quote a secret, so only the place is shown.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        failure = f"A party's process failed with {type(error).__name__} in {place.filename}, line {place.lineno}."
+        tell("error", PartyError(f"{failure} If it had memory left, and all run the same Incrowd, please report it."))
     finally:
         os._exit(0)  # After a failure, MPyC's tasks would wait for ever.
 
@@ -63,7 +58,7 @@ def _end_with_parent() -> None:
 
 
 async def _take_part(
-    seat: Seat, terms: Terms, own: Any, listener: socket.socket | None, tell: Tell
+    seat: Seat, terms: Terms, own: Input | None, listener: socket.socket | None, tell: Tell
 ) -> tuple[Totals, int]:
     links = Links(seat.timeout)
     runtime = Runtime(seat, links)
@@ -75,6 +70,7 @@ async def _take_part(
         await runtime.start()
         pool: Pool
         if terms.split == "cases":
+            assert not isinstance(own, PartialCases)
             pool = CaseSplit(runtime, terms, own)
         else:
             assert own is None or isinstance(own, PartialCases)
@@ -89,4 +85,4 @@ async def _take_part(
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(main())

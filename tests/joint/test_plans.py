@@ -1,0 +1,110 @@
+"""Plans, certificates and keys: what is refused before any connection."""
+
+import re
+import socket
+import stat
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from cases import log_of
+from incrowd import IncrowdError, OutputError, SettingsError, joint
+from incrowd.joint import parties
+from incrowd.joint.certificates import self_signed
+from incrowd.joint.plan import read_plan
+
+
+def edited(plan, old, new):
+    text, count = re.subn(old, new, plan.read_text(), count=1)
+    assert count
+    plan.write_text(text)
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format_version = 1", "format_version = 2", "newer Incrowd"),
+        ("format_version = 1", "", "must begin with format_version"),
+        ('"cases"', "cases", "not valid TOML"),
+        ('"cases"', '"events"', "needs max_cases and max_length"),
+        ('"cases"', '"events"\nmax_cases = 100000000\nmax_length = 9', "Lower max_length or max_cases"),
+        ('"cases"', '"cases"\nepsilom = 1', "Did you mean 'epsilon'"),
+        ('"cases"', '"cases"\nepsilon = inf', "epsilon must be a number"),
+        ('"cases"', '"cases"\nmax_cases = 5', ": max_cases does not apply"),
+        ('"cases"', '"cases"\ndurations = "no"', "durations must be true or false"),
+        ("helper = true", "helper = true\nepsilon = 1", "Move it above the first"),
+        (r"(?s)\[\[party\]\][^\[]*helper = true", "", "three parties"),
+        ('"1.crt"', '"1.crt"\nhelper = true', "at least two hold data"),
+        ("127.0.0.1", "0.0.0.0", "every interface"),
+        ("127.0.0.1", "[::]", "every interface"),
+        (r'1:\d+"', '1"', "Write host:port"),
+        ("2.crt", "1.crt", "parties 1 and 2 have the same certificate"),
+        ('certificate = "2.crt"', "", "no certificate for party 2"),
+        ("2.crt", "2.key", "no PEM certificate"),
+        ("2.crt", "absent.crt", "cannot be read"),
+    ],
+)
+def test_a_bad_plan_is_explained(site, old, new, message):
+    with pytest.raises(IncrowdError, match=message):
+        read_plan(edited(site.plan(), old, new))
+
+
+@pytest.mark.parametrize("new", ['address = "192.0.2.1', 'address = "clinic.example', 'listen = "192.0.2.1:1"\n\\g<0>'])
+def test_only_loopback_may_go_without_certificates(site, new):
+    plan = site.plan(certificates=None)
+    assert not any(party.certificate for party in read_plan(plan).parties)
+    with pytest.raises(SettingsError, match="no certificate for parties 1, 2 and 3"):
+        read_plan(edited(plan, 'address = "127.0.0.1', new))
+
+
+def test_a_plan_as_windows_saves_it_means_the_same(site):
+    plan = site.plan('split = "cases"\nepsilon = 0.10')
+    before = read_plan(plan)
+    plan.write_bytes(plan.read_text().replace("0.10", '"1e-1"').replace("\n", "\r\n").encode("utf-16"))
+    assert read_plan(plan) == before
+
+
+def test_an_expired_certificate_is_refused(site):
+    (site.folder / "2.crt").write_bytes(self_signed(datetime.now(UTC) - timedelta(days=3))[0])
+    with pytest.raises(IncrowdError, match=r"2\.crt is valid only from"):
+        read_plan(site.plan())
+
+
+@pytest.mark.parametrize(
+    ("number", "key", "has_log", "output", "message"),
+    [
+        (4, "1.key", True, None, "at most 3"),
+        (1, None, True, None, "--key is missing"),
+        (1, "2.key", True, None, "not the key of the certificate of party 1"),
+        (1, "absent.key", True, None, "cannot be read"),
+        (1, "1.key", False, None, "is an owner"),
+        (3, "3.key", True, None, "is a helper"),
+        (3, "3.key", False, "graph.csv", "--output does not apply to a helper"),
+        (1, "1.key", True, "absent/graph.csv", "cannot be written"),
+    ],
+)
+def test_a_party_that_is_started_wrongly_stops_at_once(site, number, key, has_log, output, message):
+    log, key, output = log_of(["ab"]) if has_log else None, key and site.folder / key, output and site.folder / output
+    with pytest.raises(IncrowdError, match=message):
+        joint.party(site.plan(), log, output, party=number, key=key)
+
+
+def test_a_port_in_use_is_explained(site):
+    with socket.create_server(("127.0.0.1", site.ports[2])), pytest.raises(SettingsError, match="cannot listen on"):
+        joint.party(site.plan(), party=3, key=site.folder / "3.key")
+
+
+def test_a_key_is_private_and_never_replaced(site):
+    key = site.folder / "1.key"
+    before = key.read_bytes()
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+    with pytest.raises(OutputError, match="never replaced"):
+        joint.certificate(site.folder / "1")
+    assert key.read_bytes() == before
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setattr(parties, "find_spec", lambda name: None)
+    with pytest.raises(SettingsError, match=r"incrowd\[joint\]"):
+        joint.certificate(tmp_path / "clinic")
