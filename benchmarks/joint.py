@@ -26,7 +26,9 @@ def measured(events: pl.DataFrame, names: pl.Series, owner: pl.Expr, *flags: obj
             part.write_csv(path)
         (folder / "names.txt").write_text("\n".join(names), encoding="utf-8")
         plain = incrowd("log", "dfg", folder / "pooled.csv", "-o", folder / "plain.csv")
-        run = incrowd("joint", "local", *paths, "-o", folder / "joint.csv", "--activities", folder / "names.txt", *flags)
+        run = incrowd(
+            "joint", "local", *paths, "-o", folder / "joint.csv", "--activities", folder / "names.txt", *flags
+        )
         if "--epsilon" not in flags and (folder / "plain.csv").read_bytes() != (folder / "joint.csv").read_bytes():
             sys.exit("The joint graph is not the pooled one.")
     return run, plain

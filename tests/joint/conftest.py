@@ -41,7 +41,9 @@ class Site:
         paths = [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]  # noqa: PTH100
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-        self.processes.append(subprocess.Popen([*COMMAND, *words], cwd=self.folder, text=True, env=environment, **pipes))
+        self.processes.append(
+            subprocess.Popen([*COMMAND, *words], cwd=self.folder, text=True, env=environment, **pipes)
+        )
         return self.processes[-1]
 
 

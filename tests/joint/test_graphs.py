@@ -100,7 +100,9 @@ def test_a_limit_that_only_the_pool_exceeds_stops_an_exact_run(tmp_path, other, 
 )
 def test_what_cannot_be_done_is_refused(rows, settings, error, message):
     with pytest.raises(error, match=message):
-        joint.local([frame_of(rows), frame_of([("x", "a", NOON)])], activities=LETTERS, **{"split": "events"} | settings)
+        joint.local(
+            [frame_of(rows), frame_of([("x", "a", NOON)])], activities=LETTERS, **{"split": "events"} | settings
+        )
 
 
 @pytest.mark.parametrize(("lists", "length"), [(2, 1), (2, 7), (2, 16), (3, 6), (4, 3), (5, 2)])

@@ -1,7 +1,6 @@
 """With epsilon: how far one case can move what is opened, and how much noise hides that."""
 
 import json
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -37,8 +36,8 @@ def test_two_parties_each_add_all_the_noise_that_epsilon_needs(learned, split, d
 
 @pytest.mark.parametrize(("split", "divide"), [("cases", by_case), ("events", by_turns)])
 def test_a_long_case_is_scaled_down_by_its_whole_length_and_its_gaps_are_cut(learned, split, divide):
-    log = log_of(["abababa", "cd"])  # By turns, each owner's part of the first would fit under the cap of 4 or nearly.
-    log = log.with_columns(pl.col("timestamp") + (pl.col("activity") == "d") * timedelta(days=9))
+    log = log_of(["abababa", "cd"])
+    log = log.with_columns(pl.col("timestamp") + pl.duration(days=9 * (pl.col("activity") == "d")))
     settings = {"epsilon": NO_NOISE, "cap": 4, "durations": True, "max_days": 1 / 12}
     graph = joint.local(divide(log), activities="a b c d".split(), split=split, **settings)
     totals, (a, b, c, d, edge) = learned[0][0][0], range(5)

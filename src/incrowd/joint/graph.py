@@ -55,7 +55,9 @@ class JointGraph(Result):
         if self._frame is None:
             return [("Helped", [f"{self.owners} owners have their graph. A helper does not get it. {sent}"])]
         top = self._frame.select("source", "target", "count").sort("count", descending=True, maintain_order=True)
-        rows = [(f"{one or '(start)'} -> {other or '(end)'}", f"{count:,}") for one, other, count in top[:_SHOWN].rows()]
+        rows = [
+            (f"{one or '(start)'} -> {other or '(end)'}", f"{count:,}") for one, other, count in top[:_SHOWN].rows()
+        ]
         cases = ("about " if self.guarantee else "") + counted(self.cases or 0, "case")
         summary = f"{counted(self.edges or 0, 'edge')} from {cases} of {self.owners} owners. {sent}"
         return [
@@ -114,7 +116,9 @@ def joint_graph(
         notes.append(_OWN_NOTES)
     notes += output.write(frame, _settings(terms, owners, totals.cap), guarantee)
     flavour = holdings[0].flavour
-    return JointGraph(terms.split, owners, cases, frame.height, guarantee, totals.cap, sent, tuple(notes), frame, flavour)
+    return JointGraph(
+        terms.split, owners, cases, frame.height, guarantee, totals.cap, sent, tuple(notes), frame, flavour
+    )
 
 
 def _frame(terms: Terms, totals: Totals) -> pl.DataFrame:

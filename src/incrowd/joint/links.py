@@ -80,6 +80,7 @@ class Link:
                 elif kind != Kind.BEAT:
                     return fail(PartyError(f"{who} sent what is not in the protocol. Check what it runs."))
         except (OSError, EOFError):
+            await asyncio.sleep(2 * _BEAT_SECONDS)  # It may have left for a reason that another is about to tell us.
             fail(PartyError(f"{who} was stopped, or its connection broke. Start all parties again."))
 
     async def _read(self, length: int) -> bytes:

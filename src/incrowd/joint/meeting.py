@@ -70,7 +70,9 @@ class Meeting:
         if missing := [peer for peer in self._others if peer not in self._differences]:
             troubles = [text for peer, text in self._troubles.items() if peer is None or peer in missing]
             absence = f"{named(*missing).capitalize()} did not join within {seat.timeout:g} seconds."
-            raise PartyError(" ".join([absence, *troubles, "Check the plan and start all parties, or raise --timeout."]))
+            raise PartyError(
+                " ".join([absence, *troubles, "Check the plan and start all parties, or raise --timeout."])
+            )
 
     async def _call(self, peer: int) -> None:
         address, context = self._seat.parties[peer].address, context_for(self._seat, [peer], listens=False)
