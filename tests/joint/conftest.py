@@ -3,8 +3,8 @@ import socket
 import subprocess
 
 import pytest
-
 from commands import COMMAND
+
 from incrowd import joint
 from incrowd.joint import crew
 

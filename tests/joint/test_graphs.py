@@ -64,7 +64,7 @@ def test_what_is_sent_depends_only_on_the_public_settings(learned):
         [("7", "b", datetime(2177, 12, 31)), ("7", "unlisted", NOON)],
         [(" 7.0", "c", datetime(1900, 1, 1)), ("07", "d", NOON)],
     ]
-    settings = {"activities": LETTERS, "split": "events", "max_cases": 4, "max_length": 2}
+    settings = {"activities": LETTERS, "split": "events", "case_limit": 4, "length_limit": 2}
     _, graph = (joint.local([frame_of(part) for part in parts], **settings) for parts in (full, sparse))
     assert set(graph.data.rows()) == {(None, "c", 1), ("c", "b", 1), ("b", None, 1), (None, "d", 1), ("d", None, 1)}
     assert "1 event whose activity is not listed" in " ".join(graph.notes)
@@ -73,11 +73,11 @@ def test_what_is_sent_depends_only_on_the_public_settings(learned):
     assert learned[0][2][0].counts is None  # The helper.
 
 
-@pytest.mark.parametrize(("other", "limit"), [("y", "max_cases"), ("x", "max_length")])
+@pytest.mark.parametrize(("other", "limit"), [("y", "case_limit"), ("x", "length_limit")])
 def test_a_limit_that_only_the_pool_exceeds_stops_an_exact_run(tmp_path, other, limit):
     parts = [frame_of([("x", "a", NOON)]), frame_of([(other, "b", NOON)])]
     with pytest.raises(joint.PartyError, match=f"Together .* Raise {limit}"):
-        joint.local(parts, tmp_path / "graph.csv", activities=LETTERS, split="events", max_cases=1, max_length=1)
+        joint.local(parts, tmp_path / "graph.csv", activities=LETTERS, split="events", case_limit=1, length_limit=1)
     assert not list(tmp_path.iterdir())
 
 
@@ -87,14 +87,14 @@ def test_a_limit_that_only_the_pool_exceeds_stops_an_exact_run(tmp_path, other, 
         ([("x", "a", NOON), ("x", "b", None)], {}, InputError, "row 2, column 'time': the time is missing"),
         ([("x", "a", datetime(9999, 1, 1))], {}, InputError, "not in the years"),
         ([("x", "z", NOON)], {}, InputError, "none of the listed activities"),
-        ([("x", "a", NOON)] * 3, {"max_length": 2}, InputError, "1 case with more events than the limit of 2"),
-        ([("x", "a", NOON), ("y", "a", NOON)], {"max_cases": 1}, InputError, "Raise max_cases"),
+        ([("x", "a", NOON)] * 3, {"length_limit": 2}, InputError, "1 case with more events than the limit of 2"),
+        ([("x", "a", NOON), ("y", "a", NOON)], {"case_limit": 1}, InputError, "Raise case_limit"),
         ([("x", "a", NOON)], {"time": ""}, InputError, "has no times"),
-        ([], {"split": "cases", "max_cases": 9}, SettingsError, "--max-cases does not apply"),
+        ([], {"split": "cases", "case_limit": 9}, SettingsError, "--case-limit does not apply"),
         ([], {"cap": 5}, SettingsError, "--cap does not apply"),
-        ([], {"epsilon": 1, "max_days": 5}, SettingsError, "--max-days does not apply"),
-        ([], {"epsilon": 1, "durations": True}, SettingsError, "needs --max-days"),
-        ([], {"epsilon": 0.001, "durations": True, "max_days": 999}, SettingsError, "at most 200"),
+        ([], {"epsilon": 1, "gap_days": 5}, SettingsError, "--gap-days does not apply"),
+        ([], {"epsilon": 1, "durations": True}, SettingsError, "needs --gap-days"),
+        ([], {"epsilon": 0.001, "durations": True, "gap_days": 999}, SettingsError, "at most 200"),
         ([], {"timeout": float("nan")}, SettingsError, "--timeout"),
     ],
 )

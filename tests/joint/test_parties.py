@@ -7,12 +7,12 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-
 from cases import log_of, random_traces
+
 from incrowd import logs
 
 ONE, OTHER = log_of(["abc", "ab"]), log_of(["ba", "abc", "e"])
-SLOW = 'split = "events"\nmax_cases = 2000\nmax_length = 5'
+SLOW = 'split = "events"\ncase_limit = 2000\nlength_limit = 5'
 needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="It finds workers through /proc")
 
 

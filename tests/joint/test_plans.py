@@ -6,8 +6,8 @@ import stat
 from datetime import UTC, datetime, timedelta
 
 import pytest
-
 from cases import log_of
+
 from incrowd import IncrowdError, OutputError, SettingsError, joint
 from incrowd.joint import parties
 from incrowd.joint.certificates import self_signed
@@ -27,11 +27,11 @@ def edited(plan, old, new):
         ("format_version = 1", "format_version = 2", "newer Incrowd"),
         ("format_version = 1", "", "must begin with format_version"),
         ('"cases"', "cases", "not valid TOML"),
-        ('"cases"', '"events"', "needs max_cases and max_length"),
-        ('"cases"', '"events"\nmax_cases = 100000000\nmax_length = 9', "Lower max_length or max_cases"),
+        ('"cases"', '"events"', "needs case_limit and length_limit"),
+        ('"cases"', '"events"\ncase_limit = 100000000\nlength_limit = 9', "Lower length_limit or case_limit"),
         ('"cases"', '"cases"\nepsilom = 1', "Did you mean 'epsilon'"),
         ('"cases"', '"cases"\nepsilon = inf', "epsilon must be a number"),
-        ('"cases"', '"cases"\nmax_cases = 5', ": max_cases does not apply"),
+        ('"cases"', '"cases"\ncase_limit = 5', ": case_limit does not apply"),
         ('"cases"', '"cases"\ndurations = "no"', "durations must be true or false"),
         ("helper = true", "helper = true\nepsilon = 1", "Move it above the first"),
         (r"(?s)\[\[party\]\][^\[]*helper = true", "", "three parties"),

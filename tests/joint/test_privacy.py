@@ -5,8 +5,8 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-
 from cases import log_of
+
 from incrowd import joint, logs
 
 NAMES = [*"abcde", *(f"unused {number}" for number in range(40))]
@@ -23,7 +23,7 @@ def by_case(log):
 
 @pytest.mark.parametrize(("split", "divide", "reach"), [("cases", by_case, 1), ("events", by_turns, 2)])
 def test_two_parties_each_add_all_the_noise_that_epsilon_needs(learned, split, divide, reach):
-    settings = {"epsilon": 0.5, "cap": 3, "durations": True, "max_days": 2}
+    settings = {"epsilon": 0.5, "cap": 3, "durations": True, "gap_days": 2}
     joint.local(divide(log_of(["ab", "ba"])), activities=NAMES, split=split, **settings)
     (first, _), (second, _), (helper, _) = (learned[0][place] for place in range(3))
     assert (first.counts == second.counts).all()
@@ -38,8 +38,8 @@ def test_two_parties_each_add_all_the_noise_that_epsilon_needs(learned, split, d
 def test_a_long_case_is_scaled_down_by_its_whole_length_and_its_gaps_are_cut(learned, split, divide):
     log = log_of(["abababa", "cd"])
     log = log.with_columns(pl.col("timestamp") + pl.duration(days=9 * (pl.col("activity") == "d")))
-    settings = {"epsilon": NO_NOISE, "cap": 4, "durations": True, "max_days": 1 / 12}
-    graph = joint.local(divide(log), activities="a b c d".split(), split=split, **settings)
+    settings = {"epsilon": NO_NOISE, "cap": 4, "durations": True, "gap_days": 1 / 12}
+    graph = joint.local(divide(log), activities=list("abcd"), split=split, **settings)
     totals, (a, b, c, d, edge) = learned[0][0][0], range(5)
     counts, hours = np.zeros((2, 5, 5))
     counts[edge, a] = counts[a, edge] = 0.5
@@ -53,10 +53,10 @@ def test_a_long_case_is_scaled_down_by_its_whole_length_and_its_gaps_are_cut(lea
 
 def test_beyond_the_limits_a_new_case_pushes_out_one_whole_case_and_nothing_stops(learned):
     traces = ["aaaa", "bbbb", "cccc", "dddd", "eeee"]
-    settings = {"epsilon": NO_NOISE, "cap": 4, "max_cases": 3, "max_length": 3}
+    settings = {"epsilon": NO_NOISE, "cap": 4, "case_limit": 3, "length_limit": 3}
     for cases in (4, 5):
         graph = joint.local(by_turns(log_of(traces[:cases])), activities=list("abcde"), split="events", **settings)
-    assert "beyond max_cases was left out" in " ".join(graph.notes)
+    assert "beyond case_limit was left out" in " ".join(graph.notes)
     before, after = (run[0][0].counts.round(2).reshape(6, 6) for run in learned)
     for counts in (before, after):
         assert sorted(counts.diagonal()[:5]) == [0, 0, 2, 2, 2]  # Three cases, each cut to three events.
@@ -75,5 +75,6 @@ def test_the_cap_is_bought_and_the_manifest_holds_only_what_is_public(tmp_path, 
     assert found.height == wanted.height
     assert np.allclose(found["count_right"], cases, rtol=0.01)
     settings = json.loads((tmp_path / "graph.csv.incrowd.json").read_text())["settings"]
-    assert set(settings) == {"epsilon", "split", "owners", "activities", "cap"}
+    assert set(settings) == {"epsilon", "delta", "unit", "noise", "spending", "split", "owners", "activities", "cap"}
+    assert [each["share"] for each in settings["spending"]] == [0.1, 0.9]
     assert logs.verify(output)

@@ -23,12 +23,14 @@ def local(
     output: log.Output,
     activities: Annotated[Path, typer.Option(metavar="FILE", help="Public names, one on each line.", readable=False)],
     split: Annotated[str, typer.Option(metavar="cases|events", help="Owners hold whole cases, or parts of cases.")],
-    max_cases: Annotated[int | None, typer.Option(metavar="N", help="For events: pad to this many cases.")] = None,
-    max_length: Annotated[int | None, typer.Option(metavar="L", help="For events: pad each case to L events.")] = None,
+    case_limit: Annotated[int | None, typer.Option(metavar="N", help="For events: pad to this many cases.")] = None,
+    length_limit: Annotated[
+        int | None, typer.Option(metavar="L", help="For events: pad each case to L events.")
+    ] = None,
     durations: Annotated[bool, typer.Option("--durations", help="Also add up the seconds on each edge.")] = False,
     epsilon: Annotated[str | None, typer.Option(metavar="E", help="Add noise. The total for one whole case.")] = None,
     cap: Annotated[int | None, typer.Option(metavar="C", help="The most pairs for which a case counts.")] = None,
-    max_days: Annotated[
+    gap_days: Annotated[
         float | None, typer.Option(metavar="D", help="For durations with epsilon: a longer gap counts as D days.")
     ] = None,
     timeout: Timeout = 120,

@@ -21,7 +21,7 @@ def comparisons(terms: Terms, owners: int) -> float:
     """About how many the split takes. They are most of its work."""
     cases, length, _ = terms.table_shape
     lining_up = owners + (owners - 1) * (math.log2(cases) + 1)
-    return cases * (lining_up + length * (owners - 1 + (terms.max_seconds is not None)))
+    return cases * (lining_up + length * (owners - 1 + (terms.gap_seconds is not None)))
 
 
 class EventSplit(Pool):
@@ -33,7 +33,7 @@ class EventSplit(Pool):
 
     @classmethod
     async def lined_up(cls, runtime: Runtime, terms: Terms, own: PartialCases | None) -> Self:
-        """Each case moves to the rank of its tag among all tags. Ranks from `max_cases` on fall off the end."""
+        """Each case moves to the rank of its tag among all tags. Ranks from `case_limit` on fall off the end."""
         shape, owners = terms.table_shape, runtime.owners
         cases, nothing = shape[0], np.zeros(shape[0], np.int64)
         own = own or PartialCases(nothing, nothing, np.zeros(shape, np.int64))
@@ -52,10 +52,12 @@ class EventSplit(Pool):
     async def _require_all(self, events: Secret) -> None:
         """An exact graph must lose nothing, and no owner can tell alone whether the limits hold for all together."""
         if not await self._runtime.is_zero(events - self._lengths.sum()):
-            raise PartyError(f"Together the owners have more than {self._cases:,} cases. Raise max_cases.")
+            raise PartyError(f"Together the owners have more than {self._cases:,} cases. Raise case_limit.")
         too_long = (self._possible_lengths > self._length).astype(np.int64)
         if not await self._runtime.is_zero((await self._summed(too_long[:, None]))[0]):
-            raise PartyError(f"Together the owners have more than {self._length:,} events of a case. Raise max_length.")
+            raise PartyError(
+                f"Together the owners have more than {self._length:,} events of a case. Raise length_limit."
+            )
 
     async def histogram(self, bin_of: OfLengths, bins: int) -> Secret:
         table = np.eye(bins, dtype=np.int64)[bin_of(np.minimum(self._possible_lengths, self._length))]
@@ -92,7 +94,7 @@ class EventSplit(Pool):
         sums = [sources.reshape(-1, side).T @ targets.reshape(-1, side)]
         if self._terms.durations and self._length > 1:
             gaps = events[:, 1:, 2:] - events[:, :-1, 2:]
-            if (most := self._terms.max_seconds) is not None:
+            if (most := self._terms.gap_seconds) is not None:
                 gaps = gaps + oblivious.is_negative(runtime, most - gaps, SECOND_BITS + 1) * (most - gaps)
             sums.append((sources[:, 1:-1] * gaps).reshape(-1, side).T @ letters[:, 1:].reshape(-1, side))
         elif self._terms.durations:

@@ -1,35 +1,35 @@
 """From opened totals to the graph, its summary and its files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from incrowd.files.atomic import check_writable, replacing
+from incrowd.files.atomic import check_writable
 from incrowd.files.formats import Location, as_path, format_of
 from incrowd.files.frames import Flavour
-from incrowd.files.reading import sha256_of
-from incrowd.files.writing import escape_notes, with_formulas_escaped, write_frame
+from incrowd.files.writing import escape_notes, write_table
 from incrowd.joint.holdings import Holding
 from incrowd.joint.opening import Totals
 from incrowd.joint.parties import Party
 from incrowd.joint.terms import Terms
 from incrowd.logs.methods.private.cases import places_in
 from incrowd.logs.methods.private.edges import cleaned, edge_frame
-from incrowd.manifest import Guarantee, Manifest, manifest_path
+from incrowd.logs.methods.private.terms import MODEL
+from incrowd.logs.private_graph import GraphRelease
+from incrowd.manifest import Guarantee, manifest_path
 from incrowd.noise.accounting import as_text, in_plain_words
 from incrowd.noise.budget import Budget
-from incrowd.results import Grid, Result, Section, counted
+from incrowd.results import PRIVATE, Grid, Result, Section, counted
 
 _SHOWN = 10
 _EXACT = (
     "The counts are exact and private: rare cases can show in them, and each owner can subtract its own part. "
     "--epsilon protects the cases."
 )
-_OWN_NOTES = "This summary is private: its notes speak of the logs that were read here."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,31 +68,27 @@ class JointGraph(Result):
         ]
 
 
-@dataclass(frozen=True)
-class Output:
-    paths: list[Path]  # None, the graph, or the graph and its manifest.
+class Output(NamedTuple):
+    path: Path | None
     escape_formulas: bool
 
     @classmethod
     def planned(cls, location: Location | None, terms: Terms, inputs: list[Path], escape_formulas: bool) -> Self:
         """Checked now, because a run that fails at its end has spent the others' time, and its epsilon."""
-        paths = []
-        if location is not None:
-            format_of(path := as_path(location))
-            paths = [path] if terms.epsilon is None else [path, manifest_path(path)]
-            check_writable(paths, inputs)
-        return cls(paths, escape_formulas)
+        path = None if location is None else as_path(location)
+        if path:
+            format_of(path)
+            check_writable([path] if terms.epsilon is None else [path, manifest_path(path)], inputs)
+        return cls(path, escape_formulas)
 
-    def write(self, frame: pl.DataFrame, settings: dict[str, Any], guarantee: Guarantee | None) -> list[str]:
-        if not self.paths:
+    def write(self, frame: pl.DataFrame, release: GraphRelease | None) -> list[str]:
+        if self.path is None:
             return []
-        escapes = self.escape_formulas and format_of(self.paths[0]).separator
-        frame, escaped = with_formulas_escaped(frame) if escapes else (frame, 0)
-        with replacing(self.paths) as drafts:
-            write_frame(frame, drafts[0])
-            if guarantee:
-                drafts[1].write_bytes(Manifest("log", "joint", settings, guarantee, sha256_of(drafts[0])).to_json())
-        return [f"Written to {' and '.join(map(str, self.paths))}.", *escape_notes(escaped)]
+        if release is None:
+            escaped = write_table(frame, self.path, (), private=False, escape_formulas=self.escape_formulas)
+            return [f"Written to {self.path}.", *escape_notes(escaped)]
+        written = release.write(self.path, escape_formulas=self.escape_formulas)
+        return [f"Written to {self.path}, with its manifest {written.manifest}.", *escape_notes(written.escaped_cells)]
 
 
 def joint_graph(
@@ -100,25 +96,32 @@ def joint_graph(
 ) -> JointGraph:
     owners = sum(party.is_owner for party in parties)
     guarantee = None if terms.epsilon is None else _guarantee(terms, terms.epsilon)
+    helped = JointGraph(terms.split, owners, None, None, guarantee, totals.cap, sent, (), None, Flavour())
     if totals.counts is None:
-        return JointGraph(terms.split, owners, None, None, guarantee, totals.cap, sent, (), None, Flavour())
+        return helped
     frame, notes = _frame(terms, totals), [note for holding in holdings for note in holding.notes]
-    cases = int(frame.filter(pl.col("source").is_null())["count"].sum())
-    if terms.epsilon is None:
-        notes.append(_EXACT)
+    cases, flavour = int(frame.filter(pl.col("source").is_null())["count"].sum()), holdings[0].flavour
+    if guarantee is None:
+        notes += [*output.write(frame, None), _EXACT]
     else:
         notes.append(
             f"A case counts for at most {totals.cap} pairs. The noise on a count has a standard deviation of "
-            f"{totals.deviation:,.1f}, and edges that noise alone could give were dropped."
+            f"{totals.deviation:,.1f}, and edges that do not stand clear of it were dropped."
         )
-        if terms.max_cases and cases + 3 * totals.deviation > terms.max_cases:
-            notes.append("The number of cases is near max_cases. Any beyond it were left out.")
-        notes.append(_OWN_NOTES)
-    notes += output.write(frame, _settings(terms, owners, totals.cap), guarantee)
-    flavour = holdings[0].flavour
-    return JointGraph(
-        terms.split, owners, cases, frame.height, guarantee, totals.cap, sent, tuple(notes), frame, flavour
-    )
+        if terms.case_limit and cases + 3 * totals.deviation > terms.case_limit:
+            notes.append("The number of cases may have reached case_limit. Any beyond it were left out.")
+        release = GraphRelease(
+            method="joint",
+            settings=_settings(terms, owners, totals),
+            guarantee=guarantee,
+            left_out=(),
+            notes=(),
+            _frame=frame,
+            _mapping=None,
+            _flavour=flavour,
+        )
+        notes += [*output.write(frame, release), PRIVATE]
+    return replace(helped, cases=cases, edges=frame.height, notes=tuple(notes), _frame=frame, _flavour=flavour)
 
 
 def _frame(terms: Terms, totals: Totals) -> pl.DataFrame:
@@ -130,7 +133,7 @@ def _frame(terms: Terms, totals: Totals) -> pl.DataFrame:
         return frame
     sources, targets = (places_in(frame[end], names, len(names)) for end in ("source", "target"))
     seconds = totals.seconds.astype(np.float64).reshape(terms.side, -1)[sources, targets]
-    means = (seconds / opened[sources, targets]).clip(0, terms.max_seconds)
+    means = (seconds / opened[sources, targets]).clip(0, terms.gap_seconds)
     columns = {
         "total_seconds": pl.Series(seconds if terms.epsilon is None else means * frame["count"].to_numpy()),
         "mean_seconds": pl.Series(means),
@@ -142,16 +145,20 @@ def _frame(terms: Terms, totals: Totals) -> pl.DataFrame:
     )
 
 
-def _settings(terms: Terms, owners: int, cap: int | None) -> dict[str, Any]:
+def _settings(terms: Terms, owners: int, totals: Totals) -> dict[str, Any]:
     settings = {
         "epsilon": terms.epsilon and as_text(terms.epsilon),
+        "delta": "0",
+        "unit": "case",
+        "noise": "discrete Laplace, from each of two parties",
+        "spending": totals.spending,
         "split": terms.split,
         "owners": owners,
         "activities": terms.activities,
-        "cap": cap,
-        "max_cases": terms.max_cases,
-        "max_length": terms.max_length,
-        "max_days": terms.max_seconds and terms.max_seconds / 86400,
+        "cap": totals.cap,
+        "case_limit": terms.case_limit,
+        "length_limit": terms.length_limit,
+        "gap_days": terms.gap_seconds and terms.gap_seconds / 86400,
     }
     return {name: value for name, value in settings.items() if value is not None}
 
@@ -163,7 +170,7 @@ def _guarantee(terms: Terms, epsilon: Fraction) -> Guarantee:
         f"party. {in_plain_words(epsilon, Fraction(0), 'case')}"
     )
     exclusions = [
-        "Two parties that pool what they saw, or a party that departs from the protocol.",
+        "Two parties that pool what they saw, a party that departs from the protocol, and how long its steps take.",
         "What an owner knows from its own log.",
         "People with several cases: each case costs epsilon.",
         "Other runs and releases on the same cases: their epsilons add up.",
@@ -171,4 +178,4 @@ def _guarantee(terms: Terms, epsilon: Fraction) -> Guarantee:
     ]
     if terms.split == "cases":
         exclusions.append("A case that several owners hold: it costs epsilon at each of them.")
-    return Guarantee("differential privacy", statement, tuple(exclusions))
+    return Guarantee(MODEL, statement, tuple(exclusions))

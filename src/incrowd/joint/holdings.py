@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -32,7 +31,6 @@ class Holding:
     # With a listed activity, in order of `case` and then sequence: `letter`, and `time` in milliseconds if needed.
     events: pl.DataFrame
     notes: list[str]
-    paths: tuple[Path, ...]
     flavour: Flavour
 
     def tagged(self) -> pl.DataFrame:
@@ -50,16 +48,16 @@ class Holding:
         traces = Traces(self.events["letter"].to_numpy(), _run_lengths(self.events["case"]))
         gaps = np.zeros(0, np.int64)
         if terms.durations:
-            steps = np.diff(self.events["time"].to_numpy() // 1000, prepend=0).clip(0, terms.max_seconds)
+            steps = np.diff(self.events["time"].to_numpy() // 1000, prepend=0).clip(0, terms.gap_seconds)
             gaps = Traces(steps * (traces.steps > 0), traces.lengths).closed(0).letters
         return WholeCases(traces.lengths, edge_cells(traces, len(terms.activities))[1], gaps)
 
     def _partial_cases(self, terms: Terms) -> PartialCases:
         (most_cases, most_events, width), events = terms.table_shape, self.tagged()
         traces = Traces(events["letter"].to_numpy() + 1, _run_lengths(events["tag"]))
-        self._mind_limit(terms, len(traces) - most_cases, f"more than the limit of {most_cases:,}", "max_cases")
+        self._mind_limit(terms, len(traces) - most_cases, f"more than the limit of {most_cases:,}", "case_limit")
         too_long = int((traces.lengths > most_events).sum())
-        self._mind_limit(terms, too_long, f"with more events than the limit of {most_events:,}", "max_length")
+        self._mind_limit(terms, too_long, f"with more events than the limit of {most_events:,}", "length_limit")
         times, fits = events["time"].to_numpy(), (traces.owners < most_cases) & (traces.steps < most_events)
         table, heads = np.zeros(terms.table_shape, np.int64), np.zeros((2, most_cases), np.int64)
         columns = np.column_stack([(1 << TIME_BITS) - times, traces.letters, times // 1000][:width])
@@ -88,10 +86,12 @@ def read_holding(data: Data, terms: Terms, reading: LogOptions) -> Holding:
         notes.append(f"Left out {counted(unlisted, 'event')} whose activity is not listed.")
     if empty := log.cases - events["case"].n_unique():
         notes.append(f"Left out {counted(empty, 'case')} with no listed event.")
+    if terms.split == "events" and "clock" in events and events["clock"].equals(events["time"]):
+        notes.append("Its times have no offset from UTC. Check that the other owners' times are on the same clock.")
     if terms.split == "events" or terms.durations:
         events = events.with_columns(time=_milliseconds(log, events))
     notes = [f"{name}: {note}" for note in notes]
-    return Holding(name, log.ids, events, notes, log.origin.paths, log.origin.flavour)
+    return Holding(name, log.ids, events, notes, Flavour(log.origin.flavour.is_pandas))
 
 
 def _milliseconds(log: Log, events: pl.DataFrame) -> pl.Series:

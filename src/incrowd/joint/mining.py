@@ -80,12 +80,12 @@ def local(
     *,
     activities: Location | Iterable[str],
     split: str,
-    max_cases: int | None = None,
-    max_length: int | None = None,
+    case_limit: int | None = None,
+    length_limit: int | None = None,
     durations: bool = False,
     epsilon: Amount | None = None,
     cap: int | None = None,
-    max_days: float | None = None,
+    gap_days: float | None = None,
     timeout: float = _TIMEOUT,
     escape_formulas: bool = True,
     **reading: Unpack[LogOptions],
@@ -99,12 +99,12 @@ def local(
     stated = checked_terms(
         tuple(read_activities(activities)),
         split,
-        max_cases=max_cases,
-        max_length=max_length,
+        case_limit=case_limit,
+        length_limit=length_limit,
         durations=durations,
         epsilon=epsilon,
         cap=cap,
-        max_days=max_days,
+        gap_days=gap_days,
     )
     seconds, places = _seconds(timeout), range(max(len(logs), FEWEST_PARTIES))
     target = Output.planned(output, stated, _paths([*logs, activities]), escape_formulas)
@@ -133,7 +133,7 @@ def _with_limits(terms: Terms, holdings: list[Holding]) -> Terms:
     tags = pl.concat([holding.tagged()["tag"] for holding in holdings])
     lengths = tags.unique_counts().to_numpy()
     most_cases, most_events = max(len(lengths), 1), int(lengths.max(initial=1))
-    terms = replace(terms, max_cases=terms.max_cases or most_cases, max_length=terms.max_length or most_events)
+    terms = replace(terms, case_limit=terms.case_limit or most_cases, length_limit=terms.length_limit or most_events)
     terms.require_room()
     return terms
 

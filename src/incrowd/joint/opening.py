@@ -5,10 +5,10 @@ Privacy with epsilon, for one whole case, against any one party:
 1. A party's view is shares, which say nothing, values that MPyC has masked, and the noisy totals opened here. The
    number and sizes of the messages follow from the public settings.
 2. A case with more than `cap` pairs is scaled down to `cap`, by its length over all owners. So it adds at most `cap` to
-   the counts, `cap * max_seconds` to the durations, and 1 to the histogram of lengths from which the cap is chosen.
+   the counts, `cap * gap_seconds` to the durations, and 1 to the histogram of lengths from which the cap is chosen.
 3. In the case split a case comes or goes as a whole, and those are the sensitivities. In the event split they are
    doubled, to cover taking one case out and putting another in. Three things need that. An owner knows its own part of
-   a case, so to it the other parts *change* the case. A new case may push another past `max_cases`, as every owner and
+   a case, so to it the other parts *change* the case. A new case may push another past `case_limit`, as every owner and
    the pool keep the largest tags. And two ids with one tag are one case, which a new one changes. So epsilon holds for
    any logs, whether or not they keep to the limits.
 4. Two parties each draw all the noise that this takes, and put it in as shares. One party knows at most one of the
@@ -19,6 +19,7 @@ Privacy with epsilon, for one whole case, against any one party:
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Totals:
     seconds: Numbers | None
     cap: int | None = None
     deviation: float = 0  # Of the noise on a count.
+    spending: tuple[dict[str, Any], ...] = ()
 
 
 async def exact_totals(runtime: Runtime, pool: Pool) -> Totals:
@@ -60,19 +62,21 @@ async def noisy_totals(runtime: Runtime, pool: Pool, terms: Terms, epsilon: Frac
 
     share = (1 - edges.CAP_SHARE if terms.cap is None else Fraction(1)) / (1 + terms.durations)
     if (cap := terms.cap) is None:
-        histogram = await pool.histogram(lambda lengths: bounds.bin_of(lengths + 1, bounds.ENDS), len(bounds.ENDS))
-        noisy = await runtime.open(await with_noise("the cap on a case", edges.CAP_SHARE, histogram, 1))
+        histogram = await pool.histogram(bounds.length_bins, len(bounds.LENGTHS))
+        noisy = await runtime.open(await with_noise("lengths of cases", edges.CAP_SHARE, histogram, 1))
         assert noisy is not None
-        most_above = 3 * len(terms.activities) * deviation(share)
-        chosen = bounds.bound_from(noisy.astype(np.int64), budget, deviation(edges.CAP_SHARE), 0.5, most_above)
+        lengths = bounds.Lengths.of(noisy.astype(np.int64), deviation(edges.CAP_SHARE), budget)
+        chosen = edges.cap_for(lengths, len(terms.activities), deviation(share))
         # Floats may round differently on another machine, and all must use one cap: the first party's.
-        agreed = await runtime.open((await runtime.share(np.array([math.ceil(chosen)]), [0]))[0])
+        agreed = await runtime.open((await runtime.share(np.array([chosen]), [0]))[0])
         assert agreed is not None
         cap = int(agreed[0])
-    squares = await pool.edges(lambda lengths: owner_weights(lengths + 1.0, cap))
+    squares = await pool.edges(lambda events: owner_weights((events + 1).astype(np.float64), cap))
     opened: list[Numbers | None] = [None, None]
-    for place, (square, unit) in enumerate(zip(squares, (1, terms.max_seconds or 0), strict=False)):
-        secret = await with_noise(("counts", "durations")[place], share, square, sensitivity_of(cap) * unit)
+    kinds = [("directly-follows counts", 1), ("durations", terms.gap_seconds or 0)]
+    for place, (square, (purpose, unit)) in enumerate(zip(squares, kinds, strict=False)):
+        secret = await with_noise(purpose, share, square, sensitivity_of(cap) * unit)
         if (values := await runtime.open(secret, runtime.owners)) is not None:
             opened[place] = values.astype(np.float64) / UNIT
-    return Totals(opened[0], opened[1], cap, deviation(share, sensitivity_of(cap)) / UNIT)
+    spending = tuple(vars(each) for each in budget.spending)
+    return Totals(opened[0], opened[1], cap, deviation(share, sensitivity_of(cap)) / UNIT, spending)

@@ -22,12 +22,12 @@ _KEYS = {
     "format_version": _WHOLE,
     "split": _TEXT,
     "activities": ((str, list), "a file's name in quotes, or a list of names"),
-    "max_cases": _WHOLE,
-    "max_length": _WHOLE,
+    "case_limit": _WHOLE,
+    "length_limit": _WHOLE,
     "durations": _FLAG,
     "epsilon": ((int, float, str), "a number"),
     "cap": _WHOLE,
-    "max_days": ((int, float), "a number"),
+    "gap_days": ((int, float), "a number"),
     "party": ((list,), "written as [[party]], once for each"),
 }
 _PARTY_KEYS = {"address": _TEXT, "listen": _TEXT, "certificate": _TEXT, "helper": _FLAG}
@@ -79,8 +79,8 @@ def _plan(entries: dict[str, Any], path: Path) -> Plan:
     _check_parties(parties)
     terms = checked_terms(tuple(read_activities(names)), **entries)
     if terms.split == "events":
-        if terms.max_cases is None or terms.max_length is None:
-            raise SettingsError("the event split needs max_cases and max_length: public limits, to which all pad.")
+        if terms.case_limit is None or terms.length_limit is None:
+            raise SettingsError("the event split needs case_limit and length_limit: public limits, to which all pad.")
         terms.require_room()
     return Plan(terms, tuple(parties), tuple(files))
 

@@ -30,12 +30,12 @@ _MOST_DAYS = 36500
 class Terms:
     split: str
     activities: tuple[str, ...]
-    max_cases: int | None
-    max_length: int | None
+    case_limit: int | None
+    length_limit: int | None
     durations: bool
     epsilon: Fraction | None
     cap: int | None
-    max_seconds: int | None
+    gap_seconds: int | None
 
     @property
     def side(self) -> int:
@@ -45,15 +45,15 @@ class Terms:
     @property
     def table_shape(self) -> tuple[int, int, int]:
         """Of an owner's padded events: cases, places, and a time key, an activity and perhaps a time in seconds."""
-        assert self.max_cases is not None
-        assert self.max_length is not None
-        return self.max_cases, self.max_length, 2 + self.durations
+        assert self.case_limit is not None
+        assert self.length_limit is not None
+        return self.case_limit, self.length_limit, 2 + self.durations
 
     def to_compare(self, parties: tuple[Party, ...]) -> dict[str, Any]:
         """As JSON. Addresses are left out: tunnels give a party different ones at different sites."""
         roster = [((party.certificate or b"").hex(), party.is_owner) for party in parties]
         settings = asdict(self)
-        settings["max_days"] = settings.pop("max_seconds")
+        settings["gap_days"] = settings.pop("gap_seconds")
         return settings | {
             "activities": _digest(self.activities),
             "epsilon": self.epsilon and as_text(self.epsilon),
@@ -67,7 +67,7 @@ class Terms:
         if length > _MOST_LENGTH or cases * length > _MOST_SLOTS:
             raise SettingsError(
                 f"The event split takes cases of up to {_MOST_LENGTH:,} events, and up to {_MOST_SLOTS:,} events after "
-                "padding. Lower --max-length or --max-cases, or divide the logs by period."
+                "padding. Lower --length-limit or --case-limit, or divide the logs by period."
             )
 
 
@@ -75,25 +75,25 @@ def checked_terms(
     activities: tuple[str, ...],
     split: str,
     *,
-    max_cases: int | None = None,
-    max_length: int | None = None,
+    case_limit: int | None = None,
+    length_limit: int | None = None,
     durations: bool = False,
     epsilon: Amount | None = None,
     cap: int | None = None,
-    max_days: float | None = None,
+    gap_days: float | None = None,
 ) -> Terms:
-    numbers = {"max_cases": max_cases, "max_length": max_length, "cap": cap, "max_days": max_days}
+    numbers = {"case_limit": case_limit, "length_limit": length_limit, "cap": cap, "gap_days": gap_days}
     given = {name for name, value in numbers.items() if value is not None}
     if one_of("--split", split, SPLITS) == "cases":
-        refuse_options(sorted(given), ("cap", "max_days"), "--split cases")
+        refuse_options(sorted(given), ("cap", "gap_days"), "--split cases")
     if epsilon is None:
-        refuse_options(sorted(given), ("max_cases", "max_length"), "an exact graph")
+        refuse_options(sorted(given), ("case_limit", "length_limit"), "an exact graph")
     if not isinstance(durations, bool):
         raise SettingsError("--durations must be true or false.")
     if not durations:
-        refuse_options(given & {"max_days"}, (), "a graph without --durations")
-    elif epsilon is not None and max_days is None:
-        raise SettingsError("--durations with --epsilon needs --max-days: a public limit for the gap between events.")
+        refuse_options(given & {"gap_days"}, (), "a graph without --durations")
+    elif epsilon is not None and gap_days is None:
+        raise SettingsError("--durations with --epsilon needs --gap-days: a public limit for the gap between events.")
     if len(activities) > _MOST_ACTIVITIES[split]:
         raise SettingsError(f"--split {split} takes up to {_MOST_ACTIVITIES[split]:,} activities. List fewer.")
     if cap is not None and whole_number("--cap", cap, 2) > _MOST_CAP:
@@ -102,12 +102,12 @@ def checked_terms(
     return Terms(
         split,
         activities,
-        None if max_cases is None else whole_number("--max-cases", max_cases, 1),
-        None if max_length is None else whole_number("--max-length", max_length, 1),
+        None if case_limit is None else whole_number("--case-limit", case_limit, 1),
+        None if length_limit is None else whole_number("--length-limit", length_limit, 1),
         durations,
         exact_epsilon,
         None if cap is None else int(cap),
-        None if max_days is None or exact_epsilon is None else _seconds(max_days, exact_epsilon),
+        None if gap_days is None or exact_epsilon is None else _seconds(gap_days, exact_epsilon),
     )
 
 
@@ -115,7 +115,7 @@ def _seconds(days: object, epsilon: Fraction) -> int:
     # Noise is drawn as 64-bit integers. Under this limit they hold a hundred times its widest scale.
     most = min(_MOST_DAYS, math.floor(200_000 * epsilon))
     if isinstance(days, bool) or not isinstance(days, Real) or not 0 < float(days) <= most:
-        raise SettingsError(f"--max-days must be a number above 0 and at most {most:,}, not {days!r}.")
+        raise SettingsError(f"--gap-days must be a number above 0 and at most {most:,}, not {days!r}.")
     return max(1, round(float(days) * 86400))
 
 
