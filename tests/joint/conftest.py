@@ -1,6 +1,7 @@
 import os
 import socket
 import subprocess
+import sys
 
 import pytest
 from commands import COMMAND
@@ -54,6 +55,17 @@ def site(tmp_path):
     for process in site.processes:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def in_workers(monkeypatch):
+    """Run some code in each worker before it starts."""
+
+    def prepare(code):
+        start = "import asyncio, incrowd.joint.worker as worker; asyncio.run(worker.main())"
+        monkeypatch.setattr(crew, "_COMMAND", (sys.executable, "-c", f"{code}\n{start}"))
+
+    return prepare
 
 
 @pytest.fixture

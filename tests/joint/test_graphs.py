@@ -13,6 +13,10 @@ from incrowd.joint.oblivious import merging_network
 
 LETTERS = list("abcde")
 NOON = datetime(2024, 5, 1, 12)
+SMALL_BATCHES = """
+import incrowd.joint.runtime as runtime; runtime.PRODUCTS_AT_ONCE = 150
+import incrowd.joint.oblivious as oblivious; oblivious.COMPARISONS_AT_ONCE = 8
+"""
 
 
 def frame_of(rows):
@@ -45,7 +49,8 @@ def pooled(parts):
 @pytest.mark.parametrize(
     ("split", "owners", "cases"), [("cases", 2, 300), ("cases", 4, 300), ("events", 2, 21), ("events", 3, 9)]
 )
-def test_the_graph_and_its_durations_are_the_pooled_ones(split, owners, cases):
+def test_the_graph_and_its_durations_are_the_pooled_ones(in_workers, split, owners, cases):
+    in_workers(SMALL_BATCHES)
     parts = generated(owners, owners, cases, whole=split == "cases")
     frames = [frame_of(part) for part in parts]
     graph = joint.local(frames, activities=LETTERS, split=split, durations=True)

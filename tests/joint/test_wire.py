@@ -1,12 +1,30 @@
-"""What a party does with the bytes that it gets. The test plays the two owners, on a plan without TLS."""
+"""What a party gets from the others, and what it does with it."""
 
 import json
 import pickle
 import socket
 from contextlib import ExitStack
 
+from cases import log_of
+
+from incrowd import joint
 from incrowd.joint.links import HEADER, Kind, frame
 from incrowd.joint.plan import read_plan
+
+# For each 40 or more parabolas of which a party gets three points, it prints whether they all have roots.
+WATCH_PARABOLAS = """
+import sys, gmpy2, mpyc.thresha as thresha
+recombine = thresha.np_recombine
+
+def watching(field, points):
+    if len(points) == 3 and len(points[0][1]) >= 40:
+        low, middle, high = (values[:40] for _, values in sorted(points, key=lambda point: point[0]))
+        discriminants = (high - low) ** 2 - 8 * middle * (high + low - 2 * middle)
+        print("roots:", all(gmpy2.legendre(each, field.modulus) >= 0 for each in discriminants), flush=True)
+    return recombine(field, points)
+
+thresha.np_recombine = watching
+"""
 
 
 class Marker:
@@ -24,6 +42,7 @@ def frames_from(connection):
 
 
 def test_a_pickle_in_place_of_shares_is_never_loaded(site):
+    """The test plays the two owners, on a plan without TLS."""
     plan = read_plan(site.plan('split = "cases"\nepsilon = 1', certificates=None))
     helper = site.run("joint", "party", "plan.toml", "--party", "3")
     assert any("Waiting" in line for line in helper.stderr)
@@ -43,3 +62,16 @@ def test_a_pickle_in_place_of_shares_is_never_loaded(site):
     assert (helper.returncode, kinds[-1]) == (2, Kind.STOP)
     assert "does not fit the computation" in errors
     assert not (site.folder / "unpickled").exists()
+
+
+def test_no_party_sees_a_bare_product_of_two_sharings(in_workers, capfd):
+    """It would be a parabola that factors into the two lines, and one's own share then gives the secret.
+
+    A parabola that was made random has roots only half of the time.
+    """
+    in_workers(WATCH_PARABOLAS)
+    log = log_of(["a"] * 40)
+    assert joint.local([log[:20], log[20:]], activities=["a"], split="events").cases == 40
+    seen = capfd.readouterr().err
+    assert "False" in seen
+    assert "True" not in seen

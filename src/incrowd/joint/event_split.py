@@ -46,15 +46,15 @@ class EventSplit(Pool):
             moved.append(await oblivious.moved_down(runtime, rows, distances, (len(owners) - 1) * cases))
         pool = cls(runtime, terms, [rows[:, 1:].reshape(shape) for rows in moved], sum(rows[:, 0] for rows in moved))
         if terms.epsilon is None:
-            await pool._require_all(sum(rows[:, 0].sum() for rows in shared))
+            await pool._require_all(sum(rows[:, :1].sum(axis=0) for rows in shared))
         return pool
 
     async def _require_all(self, events: Secret) -> None:
         """An exact graph must lose nothing, and no owner can tell alone whether the limits hold for all together."""
-        if not await self._runtime.is_zero(events - self._lengths.sum()):
+        if not await self._runtime.are_zero(events - self._lengths.reshape(-1, 1).sum(axis=0)):
             raise PartyError(f"Together the owners have more than {self._cases:,} cases. Raise case_limit.")
         too_long = (self._possible_lengths > self._length).astype(np.int64)
-        if not await self._runtime.is_zero((await self._summed(too_long[:, None]))[0]):
+        if not await self._runtime.are_zero(await self._summed(too_long[:, None])):
             raise PartyError(
                 f"Together the owners have more than {self._length:,} events of a case. Raise length_limit."
             )

@@ -121,7 +121,8 @@ class Links:
         """The work's result once every party has finished. Or else the first failure, of which all are told."""
         beating, working = asyncio.create_task(self._beat()), asyncio.create_task(self._finish(work))
         try:
-            await asyncio.wait([working, self._failure], return_when=asyncio.FIRST_COMPLETED)
+            outcomes: list[asyncio.Future[Any]] = [working, self._failure]
+            await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
             if working.done():
                 return working.result()
             raise self._failure.result()

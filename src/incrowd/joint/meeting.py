@@ -51,7 +51,9 @@ class Meeting:
         seat = self._seat
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(self._call(peer)) for peer in self._others if peer > seat.me]
+                tasks: list[asyncio.Task[Any]] = [
+                    group.create_task(self._call(peer)) for peer in self._others if peer > seat.me
+                ]
                 if listener:
                     tasks.append(group.create_task(self._listen(listener)))
                 tasks.append(group.create_task(self._is_complete.wait()))

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from incrowd.arrays import Flags
 from incrowd.joint.links import Links
 from incrowd.joint.parties import PartyError, Seat
 
@@ -22,7 +23,7 @@ Numbers = NDArray[Any]  # Whole numbers, which may be Python's own.
 PRODUCTS_AT_ONCE = 1 << 15
 
 _BITS = 62
-_STATISTICAL_SECURITY = 40
+_STATISTICAL_SECURITY = 56
 _KEYS_LABEL = 0
 _MISFIT = "A party sent what does not fit the computation. Check that all run the same, unchanged Incrowd."
 
@@ -60,6 +61,7 @@ class Runtime:
         self.field = self._integers.field
         self.on_comparisons: Callable[[int], None] = lambda count: None
         module.pickle = _PlainNumbers(self.field)
+        self.mpc.np_is_zero_public = self.are_zero  # Its comparisons call this.
         # MPyC stops the loop when one of its tasks fails, and the others would never hear why. A worker ends by exit.
         loop: Any = asyncio.get_running_loop()
         loop.set_exception_handler(lambda _, context: links.fail(context.get("exception") or PartyError(_MISFIT)))
@@ -99,6 +101,12 @@ class Runtime:
         opened: Numbers | None = await self.mpc.output(secret, receivers)
         return opened
 
-    async def is_zero(self, secret: Secret) -> bool:
-        """Opens that one bit to all."""
-        return bool(await self.mpc.is_zero_public(secret))
+    async def are_zero(self, secrets: Secret) -> Flags:
+        """Opens that bit of each to all, as its product with a random number.
+
+        MPyC's own test opens the product without sharing it afresh. That is a polynomial of degree 2, which any party
+        can factor, and with its own share it then has the secret. An ordinary secure product has degree 1.
+        """
+        masks = self.mpc._np_randoms(self._integers, secrets.size).reshape(secrets.shape)
+        flags: Flags = await self.mpc.output(secrets * masks) == 0
+        return flags
