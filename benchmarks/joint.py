@@ -53,12 +53,12 @@ def main() -> None:
     names, every = receipt["activity"].unique(), receipt["number"].n_unique()
     longest = int(receipt["number"].unique_counts().to_numpy().max())
     title = "Event split: receipt, 2 owners by activity"
-    print_header(title, "Cases", "`length_limit`", "Seconds", "ms a case", "MB sent", "Peak MB of a process")
+    print_header(title, "Cases", "`length_limit`", "Seconds", "ms a case", "MB sent")
     for part, length, flags in ((0.25, longest, ()), (0.5, longest, ()), (1, longest, ()), (1, 10, ("--epsilon", 1))):
         cases = round(part * share * every)
         events, owner = receipt.filter(pl.col("number") < cases), pl.col("activity").rank("dense") % 2
         run, _ = measured(events, names, owner, "--split", "events", "--length-limit", length, *flags)
-        costs = (run.seconds, 1000 * run.seconds / cases, run.summary["bytes_sent"] / 1e6, run.peak_megabytes)
+        costs = (run.seconds, 1000 * run.seconds / cases, run.summary["bytes_sent"] / 1e6)
         print_row("epsilon 1" if flags else "exact", f"{cases:,}", length, *(f"{cost:,.0f}" for cost in costs))
 
 

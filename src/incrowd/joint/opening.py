@@ -1,4 +1,4 @@
-"""The only place where totals are opened, exactly or with noise.
+"""Where totals are opened, exactly or with noise.
 
 Privacy with epsilon, for one whole case, against any one party:
 
@@ -54,6 +54,7 @@ async def noisy_totals(runtime: Runtime, pool: Pool, terms: Terms, epsilon: Frac
     budget = Budget(epsilon, Fraction(0), cases_each=2 if terms.split == "events" else 1)
 
     async def with_noise(purpose: str, share: Fraction, secret: Secret, sensitivity: int) -> Secret:
+        # Every party keeps the accounts, and only the makers' draws are used.
         noise = budget.counts(purpose, share, np.zeros(secret.shape, np.int64), sensitivity)
         return secret + sum(await runtime.share(noise, _NOISE_MAKERS))
 
