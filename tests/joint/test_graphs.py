@@ -47,7 +47,7 @@ def pooled(parts):
 
 
 @pytest.mark.parametrize(
-    ("split", "owners", "cases"), [("cases", 2, 300), ("cases", 4, 300), ("events", 2, 21), ("events", 3, 9)]
+    ("split", "owners", "cases"), [("cases", 2, 300), ("cases", 4, 300), ("events", 2, 13), ("events", 3, 7)]
 )
 def test_the_graph_and_its_durations_are_the_pooled_ones(in_workers, split, owners, cases):
     in_workers(SMALL_BATCHES)

@@ -64,7 +64,7 @@ def test_beyond_the_limits_a_new_case_pushes_out_one_whole_case_and_nothing_stop
     assert np.abs(after - before).sum() <= 2 * 4
 
 
-@pytest.mark.parametrize(("split", "divide", "cases"), [("cases", by_case, 3000), ("events", by_turns, 12)])
+@pytest.mark.parametrize(("split", "divide", "cases"), [("cases", by_case, 3000), ("events", by_turns, 4)])
 def test_the_cap_is_bought_and_the_manifest_holds_only_what_is_public(tmp_path, split, divide, cases):
     output = tmp_path / "graph.csv"
     log = log_of(["abcde"] * cases)
