@@ -9,7 +9,7 @@ from incrowd.errors import BudgetError, GuaranteeError, IncrowdError, InputError
 from incrowd.lazy import exported_on_use
 
 if TYPE_CHECKING:
-    from incrowd import logs, purchases, report, tables
+    from incrowd import engine, joint, logs, purchases, report, tables
     from incrowd.drafting import Inspection, inspect
     from incrowd.tradeoff import Frontier, Point
 
@@ -24,7 +24,9 @@ __all__ = [
     "OutputError",
     "Point",
     "SettingsError",
+    "engine",
     "inspect",
+    "joint",
     "logs",
     "purchases",
     "report",
@@ -33,6 +35,8 @@ __all__ = [
 __getattr__, __dir__ = exported_on_use(
     __name__,
     drafting=("Inspection", "inspect"),
+    engine=(),
+    joint=(),
     logs=(),
     purchases=(),
     report=(),

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from incrowd.errors import InputError
+from incrowd.files.atomic import MANIFEST_SUFFIX
 from incrowd.files.formats import as_path
 
 FORMAT_VERSION = 1
-_SUFFIX = ".incrowd.json"
 _WAY_OUT = "Restore it, or move it away and give the settings as flags."
 
 
@@ -55,7 +55,7 @@ class Manifest:
 
 
 def manifest_path(release: Path) -> Path:
-    return release.parent / (release.name + _SUFFIX)
+    return release.parent / (release.name + MANIFEST_SUFFIX)
 
 
 def manifest_beside(release: object, shape: str | None) -> Manifest | None:

@@ -20,7 +20,8 @@ def large_csv(tmp_path_factory):
 
 
 def test_the_demo_runs_twice_and_overwrites_nothing_else(tmp_path):
-    assert run("demo", tmp_path) == run("demo", tmp_path)
+    before_noise = [run("demo", tmp_path).partition("--epsilon")[0] for _ in range(2)]
+    assert before_noise[0] == before_noise[1]
     assert run("table", "verify", tmp_path / "example-patients-safe.csv", "--json")["smallest_class"] >= 5
     (tmp_path / "example-patients.csv").write_text("mine")
     assert attempt("demo", tmp_path).returncode == 2

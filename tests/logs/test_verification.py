@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from cases import log_of
 
-from incrowd import SettingsError, logs
+from incrowd import OutputError, SettingsError, logs
 
 SOUND = log_of(["ab"] * 3 + ["abc"] * 3)
 
@@ -86,3 +86,33 @@ def test_it_needs_k_and_ignores_no_option():
         logs.verify(SOUND)
     with pytest.raises(SettingsError, match="--length does not apply"):
         logs.verify(SOUND, k=3, length=2)
+
+
+@pytest.mark.parametrize(
+    "claim", [{"method": "pretsa", "t_closeness": 0.2}, {"method": "tlkc", "knowledge": "relative"}]
+)
+def test_real_starts_fail_a_guarantee_about_durations(claim):
+    shift = pl.duration(seconds=pl.col("case").str.tail(1).cast(int))
+    frame = log_of(["a"] * 8).with_columns(pl.col("timestamp") + shift)
+    assert "8 different moments" in logs.verify(frame, k=4, **claim).problems[0]
+    assert logs.verify(frame, k=4, keep="timestamp", **claim)
+
+
+def test_where_a_secret_is_written_tells_cases_apart():
+    frame = log_of(["ab"] * 2).with_columns(dx=pl.Series(["flu", "flu", "gout", None]))
+    assert not logs.verify(frame, k=2, sensitive="dx", l_diversity=2)
+    assert logs.verify(frame.fill_null("gout"), k=2, sensitive="dx", l_diversity=2)
+
+
+def test_traces_with_one_id_are_no_crowd_and_every_header_entry_is_noted(tmp_path):
+    trace = '<trace><string key="concept:name" value="1"/><event><string key="concept:name" value="a"/></event></trace>'
+    (tmp_path / "log.xes").write_text(f'<log><string key="privacy:who" value="Alice"/>{trace * 4}</log>')
+    found = logs.verify(tmp_path / "log.xes", k=4)
+    assert "shared id" in found.problems[0]
+    assert "1 attribute" in found.notes[0]
+
+
+def test_a_secret_that_xes_cannot_hold_is_refused_with_the_reason(tmp_path):
+    frame = log_of(["a"] * 4).with_columns(dx=pl.lit(None, pl.String))
+    with pytest.raises(OutputError, match="no values"):
+        logs.protect(frame, k=2, sensitive="dx", t_closeness=0.5).write(tmp_path / "out.xes")

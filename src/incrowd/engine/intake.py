@@ -18,9 +18,9 @@ from incrowd.files.numbers import numbers
 from incrowd.files.reading import sha256_of
 from incrowd.files.xes.flattening import CASE_PREFIX
 from incrowd.logs.events import LogOptions
-from incrowd.logs.loading import load
 from incrowd.logs.methods.private.cases import places_in, tidied
 from incrowd.logs.model import Log
+from incrowd.logs.strict import load_strictly
 from incrowd.results import counted
 from incrowd.settings import Names
 
@@ -49,7 +49,7 @@ class Intake:
 
 
 def take_in(file: Path, activities: pl.Series, person: str | None, attributes: Names, reading: LogOptions) -> Intake:
-    log = load(file, **reading)
+    log = load_strictly(file, **reading)
     if not log.events.height:
         raise InputError(f"{file} has no events. Register a log that has some.")
     notes = list(log.notes)

@@ -145,7 +145,7 @@ def _variants(cases: Cases, budget: Budget, depth: int | None) -> pl.DataFrame:
 
 
 def _log(cases: Cases, times: Integers, budget: Budget, is_timed: bool) -> pl.DataFrame:
-    from incrowd.logs.methods.private.context import _since_start
+    from incrowd.logs.methods.private.context import times_since_start
     from incrowd.logs.methods.private.synthesis import synthesis
 
     made = synthesis(cases, Allowance(budget, _ALL - _FOR_TIMES * is_timed, Fraction(budget.delta > 0)))
@@ -153,7 +153,7 @@ def _log(cases: Cases, times: Integers, budget: Budget, is_timed: bool) -> pl.Da
     if is_timed and len(traces):
         cases = cases.within(made.activities)
         moments = np.where(times == NO_TIME, np.nan, times / 1e6)[cases.event_places]
-        seconds = _since_start(cases, moments, made, Allowance(budget, _FOR_TIMES), [])
+        seconds = times_since_start(cases, moments, made, Allowance(budget, _FOR_TIMES), [])
     columns = {
         "case:concept:name": pl.Series(traces.owners + 1).cast(pl.String),
         "concept:name": made.activities.gather(traces.letters),

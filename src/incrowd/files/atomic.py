@@ -9,10 +9,18 @@ from pathlib import Path
 
 from incrowd.errors import IncrowdError, OutputError
 
+MANIFEST_SUFFIX = ".incrowd.json"
+
 
 def check_writable(targets: Sequence[Path], inputs: Sequence[Path]) -> None:
     for number, target in enumerate(targets):
         with _explaining(target):
+            manifest = target.with_name(target.name + MANIFEST_SUFFIX) if target.name else target
+            if manifest not in targets and os.path.isfile(manifest):  # noqa: PTH113 - It is False for too long a name.
+                raise OutputError(
+                    f"{target} has the manifest of a release beside it, whose guarantee would seem to cover what is "
+                    f"written now. Choose another name, or remove {manifest.name}."
+                )
             if any(_is_same(target, source) for source in inputs):
                 raise OutputError(f"{target} is an input, and input is never overwritten. Choose another name.")
             if any(_is_same(target, other) for other in targets[:number]):

@@ -1,5 +1,6 @@
 """CSV and TSV. Every column is read as text, so that nothing is changed on the way in."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,10 @@ def read_delimited(content: bytes, path: Path, usual_separator: str, options: Re
     if encoding == "cp1252" and options.get("encoding") is None:
         notes.append(f"{name} is not UTF-8, and was read as cp1252. If letters look wrong, give --encoding.")
     lines, options = page.positions[table.rows], options | {"separator": separator}
-    return Source(frame, name, options, lines, path, notes=tuple(notes), unit="line", rows_below=table.rows_below)
+    source = Source(frame, name, options, lines, path, notes=tuple(notes), unit="line", rows_below=table.rows_below)
+    return replace(
+        source, guessed_encoding=not options.get("encoding") and encoding not in ("utf-8", "utf-16", "utf-32")
+    )
 
 
 def _given_separator(separator: str | None) -> str | None:

@@ -24,6 +24,10 @@ def as_path(location: Location) -> Path:
     return Path(os.path.expanduser(location))  # noqa: PTH111 - Path.expanduser raises for a name such as ~draft.csv.
 
 
+def paths_among(*inputs: object) -> tuple[Path, ...]:
+    return tuple(as_path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike))
+
+
 def is_xes(location: object) -> bool:
     return isinstance(location, str | os.PathLike) and os.fspath(location).lower().endswith((".xes", ".xes.gz"))
 

@@ -45,6 +45,7 @@ class Source:
     unit: str = "row"  # What `positions` counts.
     codebook: Codebook = field(default_factory=Codebook)
     rows_below: int = 0  # Set aside as notes or a total.
+    guessed_encoding: bool = False  # It is neither UTF-8, nor given, nor marked.
 
     @property
     def paths(self) -> tuple[Path, ...]:

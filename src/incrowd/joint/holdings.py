@@ -18,6 +18,7 @@ from incrowd.logs.loading import load
 from incrowd.logs.methods.private.cases import places_in, tidied
 from incrowd.logs.methods.private.edges import edge_cells
 from incrowd.logs.model import Log
+from incrowd.logs.strict import load_strictly
 from incrowd.logs.traces import Traces
 from incrowd.results import counted
 
@@ -76,7 +77,7 @@ class Holding:
 
 
 def read_holding(data: Data, terms: Terms, reading: LogOptions) -> Holding:
-    log = load(data, **reading)
+    log = (load if terms.epsilon is None else load_strictly)(data, **reading)
     name, notes = log.origin.name, list(log.notes)
     letters = places_in(tidied(log.activities), pl.Series(terms.activities), -1)[log.traces.letters]
     events = log.events.with_columns(letter=letters).filter(letters >= 0)

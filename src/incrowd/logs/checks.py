@@ -36,7 +36,7 @@ def _whole_cases(
     secrets = log.columns(sensitive, "--sensitive")
     demand = settle_demand(secrets, l_diversity, t_closeness)
     covered = [name for name in log.source.frame.columns if name not in (log.events.roles.case, *kept, *secrets)]
-    classes = _classes(_sequences(log.events.owners, log.cells(covered)))
+    classes = _classes(_sequences(log.events.owners, log.cells(covered, secrets)))
     claim = f"{k}-anonymity: each of the {len(classes):,} cases equals at least {counted(k - 1, 'other')} "
     claim += f"in {listed(covered, 20) or 'its length'}." + (f" {demand.statement(secrets)}" if secrets else "")
     sizes = np.bincount(classes)[classes]
@@ -73,6 +73,7 @@ def _prefix_tree(log: WrittenLog, k: int, kept: list[str], t_closeness: float | 
             f"t-closeness: {counted(found['case'].n_unique(), 'case')} with a prefix whose durations are further "
             f"than {t:g} from those of its activity. The furthest is at {found['distance'].to_numpy().max():.4g}."
         )
+    problems += _start_problems(log, steps, kept)
     claim += f" Durations are within {t:g} of their activity's after every prefix, and are not hidden."
     return Finding(claim, [_activity(log), *roles.time], int(sizes.min()), sizes < k, problems)
 
@@ -100,6 +101,7 @@ def _patterns(
         # In a release of ours every case began at the start of 1970, even if its first event was deleted.
         is_ours = steps["time"].min() == 0 or log.has_manifest
         since = pl.col("time") - (0 if is_ours else pl.col("time").min().over("case"))
+        problems += [] if is_ours else _start_problems(log, steps, kept)
         steps = steps.with_columns(unit=since // unit, rest=since % unit)
         steps = steps.with_columns(item=numbered(steps, "item", "unit"))
         if finer := steps.filter(pl.col("rest") > 0)["case"].n_unique():
@@ -118,6 +120,17 @@ def _patterns(
             f"C: {counted(telling.sum(), 'case')} with a pattern that tells too much about {listed(secrets)}."
         )
     return Finding(background.statement(k, secrets), [*covered, *secrets], least, rare, problems)
+
+
+def _start_problems(log: WrittenLog, steps: pl.DataFrame, kept: list[str]) -> list[str]:
+    """These guarantees are about durations, and say nothing of when a case began."""
+    starts = steps.group_by("case").agg(pl.col("time").min())["time"].n_unique()
+    if starts == 1 or set(log.events.roles.time) <= set(kept):
+        return []
+    return [
+        f"Times: the cases begin at {starts:,} different moments, which can single them out. To set that apart and "
+        f"check the durations alone, give --keep {','.join(log.events.roles.time)}."
+    ]
 
 
 def _activity(log: WrittenLog) -> str:

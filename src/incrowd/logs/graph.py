@@ -1,7 +1,7 @@
 """`log dfg`: how often each activity directly follows another."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from incrowd.arrays import Integers
-from incrowd.files.formats import Location, as_path, output_format
+from incrowd.files.formats import Location, as_path, output_format, paths_among
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data
 from incrowd.files.writing import escape_notes, write_table
@@ -19,6 +19,7 @@ from incrowd.logs.methods import TERMS
 from incrowd.logs.methods.private.alphabet import Activities
 from incrowd.logs.methods.private.terms import settle_terms
 from incrowd.logs.private_graph import GraphRelease, private_graph
+from incrowd.logs.strict import load_strictly
 from incrowd.logs.traces import Traces
 from incrowd.manifest import Guarantee
 from incrowd.noise.accounting import Amount
@@ -79,8 +80,9 @@ def dfg(
         output_format(path)
     if epsilon is not None:
         terms = settle_terms(epsilon, delta, activities, person, max_cases, stated_cases)
-        log = load(data, **reading)
-        return _published(private_graph(log, terms, cap), log.cases, path, escape_formulas)
+        log = load_strictly(data, **reading)
+        release = replace(private_graph(log, terms, cap), _inputs=(*log.origin.paths, *paths_among(activities)))
+        return _published(release, log.cases, path, escape_formulas)
     refuse_options(given, (), "an exact graph, without --epsilon")
     log = load(data, **reading)
     frame, notes = directly_follows(log.variants.sequences, log.variants.counts), list(log.notes)

@@ -10,9 +10,10 @@ from incrowd.arrays import Integers
 from incrowd.errors import SettingsError
 from incrowd.files.dates import INSTANT
 from incrowd.files.frames import Flavour
+from incrowd.files.identifiers import identifiers
 from incrowd.files.reading import Data
 from incrowd.files.source import ROW_LABELS, Source
-from incrowd.logs.events import LogOptions, event_order, read_events
+from incrowd.logs.events import Events, LogOptions, event_order, read_events
 from incrowd.logs.model import Log
 from incrowd.logs.roles import Roles
 from incrowd.results import counted
@@ -22,7 +23,10 @@ MISSING_ACTIVITY = "(missing)"
 
 
 def load(data: Data, **options: Unpack[LogOptions]) -> Log:
-    events = read_events(data, options)
+    return log_of(read_events(data, options), options)
+
+
+def log_of(events: Events, options: LogOptions) -> Log:
     source, roles, notes, dates = events.source, events.roles, list(events.notes), options.get("dates")
     if roles.activity is None and len(events.owners):
         raise SettingsError(f"{source.name} has nothing with a usual name for the activity. Name it with --activity.")
@@ -57,7 +61,8 @@ def load(data: Data, **options: Unpack[LogOptions]) -> Log:
 
 
 def _activities(source: Source, name: str | None) -> pl.Series:
-    names = source.words(name).cast(pl.String) if name else pl.Series([], dtype=pl.String)
+    names = source.words(name) if name else pl.Series([], dtype=pl.String)
+    names = identifiers(names) if names.dtype.is_float() else names.cast(pl.String)  # One gap makes 1 into 1.0.
     return names.set((names.str.strip_chars() == "").fill_null(True), MISSING_ACTIVITY)
 
 
@@ -74,6 +79,11 @@ def _event_attributes(source: Source, roles: Roles, order: Integers, notes: list
 
 
 def _at_stage(log: Log, lifecycle: str) -> Log:
+    if lifecycle == "complete" and log.events.height and "stage" not in log.events:
+        raise SettingsError(
+            f"--lifecycle complete needs a column of stages, such as lifecycle:transition, and {log.origin.name} has "
+            "none that holds only those of XES. Leave the flag out, or give the column that name."
+        )
     stages = log.events["stage"] if "stage" in log.events else pl.repeat("complete", log.events.height, eager=True)
     is_complete = (stages == "complete").fill_null(True)
     if lifecycle == "all":

@@ -97,7 +97,13 @@ class Log:
         """Attributes of cases or events. Those of cases may be named with or without their prefix."""
         every = [*self.case_attributes, *self.event_attributes]
         full_names = {name.removeprefix(CASE_PREFIX): name for name in every} | {name: name for name in every}
-        return list(dict.fromkeys(full_names[name] for name in self.header(full_names).columns(names, flag)))
+        header = self.header([*full_names, *(name for name in self.roles.columns if name not in full_names)])
+        found = header.columns(names, flag)
+        if taken := [name for name in found if name not in full_names]:
+            raise SettingsError(
+                f"{flag}: {taken[0]!r} is already the case, the activity or the time. Name an attribute."
+            )
+        return list(dict.fromkeys(full_names[name] for name in found))
 
     def header(self, names: Iterable[str]) -> Source:
         return replace(self.origin, frame=pl.DataFrame(schema=dict.fromkeys(names, pl.String)))

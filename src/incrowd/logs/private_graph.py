@@ -50,5 +50,4 @@ def private_graph(log: Log, terms: Terms, cap: int | None) -> GraphRelease:
         _frame=edge_frame(counts, cases.activities),
         _mapping=None,
         _flavour=Flavour(log.origin.flavour.is_pandas),
-        _inputs=log.origin.paths,
     )

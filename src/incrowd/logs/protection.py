@@ -1,6 +1,6 @@
 """`log protect`: run a method, give its cases new ids, and say what was kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Unpack
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from incrowd.errors import SettingsError
 from incrowd.files.codebook import Codebook
-from incrowd.files.formats import is_xes
+from incrowd.files.formats import is_xes, paths_among
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data
 from incrowd.files.xes.document import Node
@@ -22,7 +22,8 @@ from incrowd.logs.methods import METHODS, TERMS
 from incrowd.logs.methods.private.alphabet import Activities
 from incrowd.logs.methods.private.terms import settle_terms
 from incrowd.logs.model import Log
-from incrowd.logs.publishing import as_document, privacy_record
+from incrowd.logs.publishing import as_document, check_fits_xes, privacy_record
+from incrowd.logs.strict import load_strictly
 from incrowd.logs.traces import Traces
 from incrowd.logs.verification import verify, verify_frame
 from incrowd.noise.accounting import Amount, spending_section
@@ -58,6 +59,7 @@ class LogRelease(Release):
     def _write_data(self, path: Path, escape_formulas: bool) -> int:
         if not is_xes(path):
             return super()._write_data(path, escape_formulas)
+        check_fits_xes(self._frame, self.settings)
         write_xes(as_document(self._frame, self._log.roles, self._case_attributes, self._record), path)
         return 0
 
@@ -131,8 +133,9 @@ def protect(
     refuse_options(options, METHODS[method].options, f"--method {method}")
     if k is None:
         settle_terms(**{name: options[name] for name in TERMS if name in options and name != "activities"})
-        log = load(data, **reading)
-        return _release(log, method, METHODS[method].load()(log, **options), np.random.default_rng())
+        log = load_strictly(data, **reading)
+        release = _release(log, method, METHODS[method].load()(log, **options), np.random.default_rng())
+        return replace(release, _inputs=(*release._inputs, *paths_among(activities, rules)))
     options |= {"k": whole_number("-k", k, 2), "seed": whole_number("--seed", seed or 0, 0)}
     log = load(data, **reading).without_empty_cases()
     if options["k"] > log.cases:

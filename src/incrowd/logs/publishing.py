@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from incrowd.errors import OutputError
 from incrowd.files.xes.building import new_header, typed_attributes
 from incrowd.files.xes.document import NAME, TIME, Document, Node
 from incrowd.files.xes.flattening import CASE_PREFIX
@@ -31,6 +32,14 @@ def as_document(frame: pl.DataFrame, roles: Roles, of_cases: Sequence[str], reco
         typed_attributes(standard, others, np.arange(frame.height)),
         ids.cast(pl.Int64).to_numpy() - 1,
     )
+
+
+def check_fits_xes(frame: pl.DataFrame, settings: Mapping[str, Any]) -> None:
+    """`verify` must find what the guarantee names, under that name."""
+    for name in (*settings.get("sensitive", ()), *([settings["resource"]] if "resource" in settings else [])):
+        if name in (NAME, TIME) or not frame[name].count():
+            why = "keeps that name for its own use" if name in (NAME, TIME) else "has no place for one with no values"
+            raise OutputError(f"The attribute {name!r} cannot be written: XES {why}. Write CSV or Parquet instead.")
 
 
 def privacy_record(method: str, settings: Mapping[str, Any], operations: Sequence[tuple[str, str, str]]) -> Node:

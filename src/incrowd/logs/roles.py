@@ -20,7 +20,10 @@ _TIMES = (
 )
 _STARTS = "starttimestamp starttime start startdate"
 _LIFECYCLES = "lifecycletransition lifecycle lifecycleid transition registrationtype status"
-_STAGES = ("start", "complete", "schedule", "assign", "reassign", "suspend", "resume", "withdraw", "unknown")
+_STAGES = (
+    *("start", "complete", "schedule", "assign", "reassign", "suspend", "resume", "withdraw", "unknown"),
+    *("ate_abort", "pi_abort", "autoskip", "manualskip"),
+)
 _CLOCK = r"^\s*\d{1,2}[:.]\d{2}([:.]\d{2}([.,]\d+)?)?\s*([AaPp][Mm])?\s*$"
 
 
@@ -65,6 +68,13 @@ def assign_roles(
     ]:
         notes.append(f"Guessed from the header: {' '.join(guesses)}.")
     return roles
+
+
+def time_by_header(source: Source, roles: Roles) -> tuple[str, ...]:
+    """The guess that looks at no cell."""
+    taken = [roles.case, roles.activity or ""]
+    name = source.guess(_TIMES, taken) or source.guess(_STARTS, taken)
+    return (name,) if name else ()
 
 
 def _named_time(source: Source, names: Names, flag: str) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from incrowd.logs.loading import load
 from incrowd.logs.membership import MembershipAttack
 from incrowd.logs.methods import METHODS
 from incrowd.logs.methods.private.alphabet import Activities, read_activities
+from incrowd.logs.strict import load_strictly
 from incrowd.noise.accounting import Amount, as_delta, as_epsilon, as_text
 from incrowd.settings import Names, refuse_options
 from incrowd.settings_file import takes_settings
@@ -65,7 +66,7 @@ def frontier(
         as_epsilon(word, "--epsilons") for word in entries(_USUAL_EPSILONS if epsilons is None else epsilons) or [""]
     ]
     alphabet = None if activities is None else read_activities(activities)
-    log = load(data, **reading).without_empty_cases()
+    log = (load_strictly if True in kinds else load)(data, **reading).without_empty_cases()
     if log.cases < _LEAST_CASES:
         raise SettingsError(f"A sweep needs at least {_LEAST_CASES} cases, to hold some out. Use a larger log.")
     attack = MembershipAttack(log, np.random.default_rng(0))

@@ -1,5 +1,6 @@
 """A log exactly as its file has it, for `verify`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -13,6 +14,7 @@ from incrowd.files.dates import INSTANT
 from incrowd.files.formats import as_path, is_xes
 from incrowd.files.reading import Data, digest_problems, read_for_verifying
 from incrowd.files.source import ReadOptions, Source
+from incrowd.files.xes.document import NAME
 from incrowd.files.xes.flattening import CASE_PREFIX
 from incrowd.logs.events import Events, LogOptions, event_order, read_events
 from incrowd.logs.roles import assign_roles
@@ -41,13 +43,17 @@ class WrittenLog:
         header = replace(self.source, frame=pl.DataFrame(schema=dict.fromkeys(full_names, pl.String)))
         return list(dict.fromkeys(full_names[name] for name in header.columns(names, flag)))
 
-    def cells(self, names: list[str]) -> Integers:
-        """A number for each row, which is equal only where the cells are."""
+    def cells(self, names: list[str], secrets: Sequence[str] = ()) -> Integers:
+        """A number for each row, which is equal only where the cells are, and where the same `secrets` are left out."""
         if not names:
             return np.zeros(self.source.frame.height, np.int64)
         for name in names:
             self.source.require_plain(name)
         cells = exact_cells(self.source.frame, names)
+        for number, name in enumerate(secrets):
+            stated = pl.DataFrame({"case": self.events.owners, "here": self.source.frame[name].is_not_null()})
+            is_left_out = stated.select(pl.col("here").any().over("case") & ~pl.col("here")).to_series()
+            cells = cells.with_columns(is_left_out.alias(f"left out {number}"))
         return numbered(cells, *cells.columns)
 
     def case_values(self, name: str) -> pl.Series:
@@ -72,7 +78,7 @@ class WrittenLog:
 
 def read_written(data: Data, options: LogOptions, manifest: Manifest | None) -> WrittenLog:
     if is_xes(data):
-        events, problems = _from_xes(data, options)
+        events, problems = _from_xes(data, options, manifest is not None)
         problems += digest_problems(as_path(data), manifest.sha256) if manifest else []
     else:
         events, problems = _from_table(data, options, manifest)
@@ -99,7 +105,7 @@ def _from_table(data: Data, options: LogOptions, manifest: Manifest | None) -> t
     return Events(source, roles, {}, owners, notes, None), problems
 
 
-def _from_xes(data: Data, options: LogOptions) -> tuple[Events, list[str]]:
+def _from_xes(data: Data, options: LogOptions, is_ours: bool) -> tuple[Events, list[str]]:
     events = read_events(data, options | {"start": []})
     assert events.document is not None
     document, cases = events.document, events.document.traces.rows
@@ -113,9 +119,12 @@ def _from_xes(data: Data, options: LogOptions) -> tuple[Events, list[str]]:
     for key, kind in document.traces.kinds.items():
         columns |= {} if isinstance(kind, str) else {f"{CASE_PREFIX}{key}:type": kind.gather(owners)}
     source = replace(events.source, frame=pl.DataFrame(columns), positions=np.arange(1, len(owners) + 1))
-    notes, kinds = [], [(node.tag, node.attributes.get("key", "privacy:")) for node in document.header.children]
-    if own := sum(not key.startswith("privacy:") for _, key in kinds):
+    notes, tags = [], [node.tag for node in document.header.children]
+    if own := len(tags) - tags.count("extension") - tags.count("event") - is_ours:  # Ours has its privacy record.
         notes.append(f"The log itself has {counted(own, 'attribute')}, such as statistics, which nothing covers.")
-    loose = sum(tag == "event" for tag, _ in kinds)
-    problems = [f"{counted(loose, 'event')} outside any trace, and so in no group."] * bool(loose)
+    if not is_ours:
+        notes.append("Comments, and XML attributes on traces and events, are no part of XES and are not checked.")
+    problems = [f"{counted(tags.count('event'), 'event')} outside any trace, and so in no group."] * ("event" in tags)
+    if NAME in document.traces.values and (ids := document.traces.values[NAME].drop_nulls()).is_duplicated().any():
+        problems.append(f"{counted(ids.is_duplicated().sum(), 'trace')} with a shared id, which may be one person's.")
     return replace(events, source=source, owners=owners, notes=notes), problems

@@ -69,9 +69,10 @@ def gaussian_margin(variance: Fraction, chance: Fraction) -> int:
 
 
 def in_plain_words(epsilon: Fraction, delta: Fraction, unit: str) -> str:
-    if epsilon > 20:
+    factor = math.exp(min(epsilon, 20))
+    sure = math.ceil(10_000 * (factor + delta) / (1 + factor)) / 100
+    if sure >= 100:
         return f"An epsilon of {as_text(epsilon)} is so large that it promises next to nothing."
-    factor, sure = math.exp(epsilon), math.ceil(1000 / (1 + math.exp(-epsilon))) / 10
     return (
         f"Any outcome is at most {math.ceil(100 * factor) / 100:,g} times as likely with one {unit} in the log as "
         f"without, or the reverse{f', apart from a chance of {float(delta):g}' if delta else ''}. So someone who must "
@@ -82,4 +83,10 @@ def in_plain_words(epsilon: Fraction, delta: Fraction, unit: str) -> str:
 
 def spending_section(settings: Mapping[str, Any]) -> Section:
     rows = [(each["purpose"], percent(each["share"]), f"{each['delta']:.2g}") for each in settings["spending"]]
+    rest = float(settings["delta"]) - sum(each["delta"] for each in settings["spending"])
+    if "rho" in settings["noise"]:
+        rows.append(("turning rho into epsilon", "-", f"{float(settings['delta']) / 2:.2g}"))
+        rest -= float(settings["delta"]) / 2
+    if rest > float(settings["delta"]) / 1000:
+        rows.append(("not spent", "-", f"{rest:.2g}"))
     return "Where the budget went", [Grid(("For", "Share", "Delta"), rows), f"The noise is {settings['noise']}."]

@@ -31,6 +31,7 @@ class Budget:
         """Sensitivities are given for one case. Here they are widened to the `cases_each` that a person may have."""
         self.epsilon, self.delta, self.cases_each = epsilon, delta, cases_each
         self.is_gaussian = gaussian
+        self.noise = "discrete Gaussian, in shares of rho" if gaussian else "discrete Laplace"
         self.norm = 2 if gaussian else 1
         self.left = self.delta_left = Fraction(1)
         # Half of delta turns rho into epsilon, and the other half is for thresholds.
@@ -85,6 +86,7 @@ class Budget:
         if self.is_gaussian or not delta_share * self.delta > 0:
             raise BudgetError(f"There are no shares of epsilon and delta for {purpose}.")
         self._spend(purpose, share, delta_share)
+        self.noise = f"floating-point Gaussian for {purpose}, and otherwise discrete Laplace"
         multiplier = noise_multiplier(share * self.epsilon, delta_share * self.delta, rate, steps)
         return Training(rate, steps, multiplier * self.cases_each)
 

@@ -16,7 +16,7 @@ from incrowd.arrays import Integers
 from incrowd.errors import SettingsError
 from incrowd.files.dates import RESOLUTIONS
 from incrowd.files.reading import Data, read
-from incrowd.files.source import ReadOptions, Source
+from incrowd.files.source import ReadOptions
 from incrowd.purchases.attacks import Linkage, attack_grid, run_attacks
 from incrowd.purchases.cleaning import clean_rows, describe_removed
 from incrowd.purchases.expectation import ExpectedDummies, expected_dummies, group_count

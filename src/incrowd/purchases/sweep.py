@@ -85,6 +85,6 @@ def frontier(
         max_loss,
         cleaned.notes,
         shape="purchases",
-        attack="the share of customers whom someone who holds the original names rightly, by the likeness of item sets.",
+        attack="the share of customers whom a holder of the original names rightly, by the likeness of item sets.",
         loss_measure="the share of the released (customer, item) pairs that are dummies.",
     )

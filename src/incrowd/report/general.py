@@ -66,7 +66,7 @@ def of_manifest(manifest: Manifest) -> Page:
         title=f"Release of {_SHAPES[manifest.shape]}",
         verdict="What this release promises",
         tone="plain",
-        explanation=f"This is the release's manifest in words. To check the file, run: incrowd {manifest.shape} verify FILE",
+        explanation=f"This is its manifest in words. To check the file, run: incrowd {manifest.shape} verify FILE",
         guarantee=manifest.guarantee.statement,
         not_covered=manifest.guarantee.exclusions,
         details=[settings_section(manifest.method, manifest.settings, manifest.guarantee), *spending],

@@ -109,7 +109,7 @@ def of_quality(quality: LogQuality) -> Page:
         title="Quality of an event log",
         verdict=verdict,
         tone="plain",
-        explanation=f"Of {quality.cases:,} cases, {quality.outliers:,} are marked as the most unusual. Nothing is protected.",
+        explanation=f"Of {quality.cases:,} cases, {quality.outliers:,} stand out as unusual. This protects nothing.",
         not_covered=["Whether an unusual case is an error or real. Only someone who knows the process can tell."],
         charts=charts,
         details=quality._sections(),

@@ -117,7 +117,10 @@ def test_the_plan_is_the_error_that_comes():
     ("options", "message"),
     [
         ({}, "--activities FILE, or give --delta"),
-        ({"delta": 0.02}, "one over the number of cases"),
+        ({"delta": 0.01}, "one over the number of cases \\(about 100"),
+        ({"delta": 0.5, "stated_cases": 1}, "at most 0.01"),
+        ({"delta": 1e-6, "case_attribute": "age=0-100"}, "one category"),
+        ({"delta": 1e-6, "person": "case", "max_cases": 1}, "already the case"),
         ({"delta": 1e-6, "stated_cases": 10**6}, "one over the number of cases"),
         ({"delta": 1e-6, "seed": 1}, "--seed does not go with --epsilon"),
         ({"delta": 1e-6, "k": 2}, "either -k"),

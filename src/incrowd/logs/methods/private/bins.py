@@ -1,6 +1,7 @@
 """Public bins for an attribute. Each value is placed by itself, and the last bin is for those that are missing."""
 
 import math
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -54,6 +55,8 @@ Bins = Categories | Ranges
 
 
 def settle_bins(text: str, flag: str) -> Bins:
+    if re.fullmatch(r"[\d. ]+[-:,][\d. :,-]+", text):
+        raise SettingsError(f"{flag}: {text!r} would be one category. {_FORMS}")
     if "|" in text or ".." not in text:
         names = tidied(pl.Series(text.split("|")))
         bins: Bins = Categories(names.filter(names != "").unique().sort())

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from incrowd.arrays import Flags, Integers
+from incrowd.files import source
+from incrowd.files.identifiers import identifiers
 from incrowd.logs.traces import Traces
 from incrowd.noise.budget import Budget
 
@@ -70,8 +72,8 @@ class Generated:
 
 
 def tidied(names: pl.Series) -> pl.Series:
-    """Padding, no-break spaces and the two ways to encode an accent make no other name."""
-    return names.cast(pl.String).str.replace_all("[\u00a0\u202f]", " ").str.strip_chars().str.normalize("NFC")
+    """As text. One gap can turn a column of whole numbers into floats, and must not turn 1 into 1.0."""
+    return source.tidied(identifiers(names) if names.dtype.is_float() else names.cast(pl.String))
 
 
 def places_in(values: pl.Series, known: pl.Series, unknown: int) -> Integers:

@@ -13,6 +13,8 @@ import polars as pl
 
 from incrowd.arrays import Floats, Integers
 from incrowd.errors import SettingsError
+from incrowd.files.formats import is_xes
+from incrowd.logs import strict
 from incrowd.logs.draft import elapsed, settle_times
 from incrowd.logs.methods.private.alphabet import buy_names
 from incrowd.logs.methods.private.bins import Bins, Categories, Ranges, settle_bins, settle_period
@@ -31,6 +33,7 @@ class Attribute(NamedTuple):
     name: str
     is_of_cases: bool
     bins: Bins | None  # None where its categories are to be bought.
+    values: pl.Series
 
     @property
     def parts(self) -> int:
@@ -64,13 +67,13 @@ class Context:
 
         if self.times != "none":
             moments = log.events["time"].dt.epoch("us").gather(cases.event_places).cast(pl.Float64).to_numpy() / 1e6
-            seconds = _since_start(cases, moments, made, portion(_GAPS), notes)
+            seconds = times_since_start(cases, moments, made, portion(_GAPS), notes)
             if self.period:
                 seconds += _starts(cases, moments, made, self.period, portion(_STARTS), notes)[made.traces.owners]
         of_cases, of_events = dict[str, pl.Series](), dict[str, pl.Series]()
         for each in self.attributes:
             columns = of_cases if each.is_of_cases else of_events
-            columns[each.name] = _values(log, cases, made.traces, each, portion(each.parts), notes)
+            columns[each.name] = _values(cases, made.traces, each, portion(each.parts), notes)
         return seconds, of_cases, of_events
 
 
@@ -83,6 +86,8 @@ def settle_context(
     event_attribute: str | Iterable[str] = (),
     resource: str | None = None,
 ) -> Context:
+    if times is None and is_xes(log.origin.path) and "time" not in log.events:  # One case with a time would change it.
+        raise SettingsError(f"{log.origin.name} has no times. Say so with --times none.")
     times = settle_times(log, times)
     if (times == "absolute") != (period is not None):
         raise SettingsError(
@@ -102,20 +107,19 @@ def settle_context(
 
 def _attribute(log: Log, text: str, flag: str, has_delta: bool) -> Attribute:
     written, has_bins, bins = text.partition("=")
-    name, *more = log.attribute_names([written], flag)
-    if more:
-        raise SettingsError(f"{flag} takes one attribute. Repeat the flag for more.")
-    if flag != "--case-attribute" and name in log.case_attributes:
-        raise SettingsError(f"{flag}: {name!r} belongs to whole cases. Name it with --case-attribute.")
+    is_of_cases = flag == "--case-attribute"
+    name, values = (strict.case_attribute if is_of_cases else strict.event_attribute)(log, written, flag)
     if not (has_bins or has_delta):
         raise SettingsError(
             f"{flag}: the values of {name!r} are private too. State them, as in {name}=a|b|c or {name}=0..120, or give "
             "--delta, and part of the budget buys those that many cases share."
         )
-    return Attribute(name, flag == "--case-attribute", settle_bins(bins, flag) if has_bins else None)
+    return Attribute(name, is_of_cases, settle_bins(bins, flag) if has_bins else None, values)
 
 
-def _since_start(cases: Cases, moments: Floats, made: Generated, allowance: Allowance, notes: list[str]) -> Integers:
+def times_since_start(
+    cases: Cases, moments: Floats, made: Generated, allowance: Allowance, notes: list[str]
+) -> Integers:
     def steps(traces: Traces) -> Things:
         edges = np.roll(traces.letters, 1) * len(made.activities) + traces.letters
         return Things(traces.owners, (edges, traces.letters))
@@ -148,17 +152,17 @@ def _starts(
     return moment.astype(np.int64)
 
 
-def _values(
-    log: Log, cases: Cases, traces: Traces, attribute: Attribute, allowance: Allowance, notes: list[str]
-) -> pl.Series:
+def _values(cases: Cases, traces: Traces, attribute: Attribute, allowance: Allowance, notes: list[str]) -> pl.Series:
     name, bins = attribute.name, attribute.bins
     if attribute.is_of_cases:
-        values = log.case_values(name).gather(cases.case_places)
+        values = attribute.values.gather(cases.case_places)
         real, made = (Things(np.arange(len(each)), ()) for each in (cases.traces, traces))
     else:
-        values = log.event_attributes[name].gather(cases.event_places)
+        values = attribute.values.gather(cases.event_places)
         real, made = (Things(each.owners, (each.letters,)) for each in (cases.traces, traces))
     values = tidied(values).replace("", None)
+    if not (isinstance(bins, Categories) and "NA" in bins.names):
+        values = values.replace("NA", None)  # As R writes it.
     if bins is None:
         allowance = allowance.without(allowance.share / 2)
         purpose = f"the categories of {name}"

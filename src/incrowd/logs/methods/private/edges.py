@@ -60,7 +60,16 @@ def cleaned(noisy: Floats, deviation: float, budget: Budget) -> Floats:
     """Without what noise alone would give, and with as much flowing out of each activity as into it."""
     kept = np.where(noisy > dropped_below(len(noisy) - 1, deviation, budget), noisy, 0)
     kept[-1, -1] = 0
-    return _balanced(kept)
+    return _balanced(_on_paths(kept))
+
+
+def _on_paths(counts: Floats) -> Floats:
+    """Without activities that no path from start to end passes, on which discovery algorithms fail."""
+    from scipy.sparse.csgraph import connected_components
+
+    parts = connected_components(counts > 0, connection="strong")[1]
+    kept: Floats = counts * np.outer(parts == parts[-1], parts == parts[-1])
+    return kept
 
 
 def _balanced(counts: Floats) -> Floats:

@@ -9,6 +9,8 @@ import polars as pl
 
 from incrowd.arrays import Integers
 from incrowd.errors import SettingsError
+from incrowd.files.identifiers import identifiers
+from incrowd.logs import strict
 from incrowd.logs.methods.private.alphabet import NO_ALPHABET, Activities, buy_names, read_activities
 from incrowd.logs.methods.private.cases import Allowance, Cases, tidied
 from incrowd.logs.model import Log
@@ -21,6 +23,7 @@ from incrowd.settings import whole_number
 
 MODEL = "differential privacy"
 MOST_CASES_EACH = 1000
+_MOST_DELTA = Fraction(1, 100)
 
 
 class Needs(NamedTuple):
@@ -65,8 +68,7 @@ class Terms:
         """All public: where the budget went depends on noisy answers alone."""
         amounts = {"epsilon": as_text(budget.epsilon), "delta": as_text(budget.delta)}
         unit = {"unit": "person", "max_cases": self.max_cases} if self.person else {"unit": "case"}
-        noise = "discrete Gaussian, in shares of rho" if budget.is_gaussian else "discrete Laplace"
-        return amounts | unit | {"noise": noise, "spending": tuple(vars(each) for each in budget.spending)}
+        return amounts | unit | {"noise": budget.noise, "spending": tuple(vars(each) for each in budget.spending)}
 
     def guarantee(self, budget: Budget, *more_exclusions: str) -> Guarantee:
         unit = "person" if self.person else "case"
@@ -79,11 +81,13 @@ class Terms:
             MODEL,
             statement,
             (
-                f"{others}, such as staff: their epsilon is multiplied by the number of cases that they are in.",
+                f"{others}, such as staff: their epsilon is multiplied by the number of cases that they are in, and "
+                "their delta grows faster still.",
                 "Other releases of the same people, and other runs that you looked at to choose this one: "
                 "epsilons add up.",
                 "What is true of many cases. That is what the release is meant to show.",
-                "The settings, and the names and formats of the log's columns. They are taken to be public.",
+                "The settings, the names of the log's columns, and that the log could be read without an error. They "
+                "are taken to be public.",
                 *more_exclusions,
             ),
         )
@@ -129,20 +133,25 @@ def settle_terms(
     )
     if (person is None) != (max_cases is None):
         raise SettingsError("--person and --max-cases go together: the column, and how many cases of each count.")
+    if terms.delta > _MOST_DELTA:
+        raise SettingsError(
+            "--delta must be at most 0.01, and far below one over the number of cases, such as 1e-6. It is the chance "
+            "that a case is published as it is."
+        )
     if terms.max_cases > MOST_CASES_EACH:
         raise SettingsError(f"--max-cases must be at most {MOST_CASES_EACH}: the noise grows with it.")
     if stated_cases is None:
         return terms
     if not terms.delta:
-        raise SettingsError("--stated-cases only serves to check --delta. Leave it out.")
+        raise SettingsError("--stated-cases goes with --delta, which is checked against it. Leave it out.")
     return replace(terms, stated_cases=whole_number("--stated-cases", stated_cases, 1))
 
 
 def _people(log: Log, person: str) -> Integers:
-    name = log.attribute_names([person], "--person")[0]
-    if not log.is_constant(name):
+    name, values = strict.case_attribute(log, person, "--person")
+    if name in log.event_attributes and not log.is_constant(name):
         raise SettingsError(f"--person: {name!r} varies within a case. Name a column with one person for each case.")
-    people = tidied(log.case_values(name)).replace("", None)
+    people = identifiers(tidied(values))
     if unknown := int((people.is_null().to_numpy() & (log.lengths > 0)).sum()):
         raise SettingsError(f"--person: {name!r} is missing in {counted(unknown, 'case')}. Fill it in, or remove them.")
     return numbered(people.to_frame("person"), "person")

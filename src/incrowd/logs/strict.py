@@ -1,0 +1,81 @@
+"""Reading a log for differential privacy, where no case may change how another one is read.
+
+The usual reader guesses from the content. Here, any such guess that could have gone otherwise is an error that names
+the flag. So two logs with the same header and flags are read by the same rules, or one of them is not read at all.
+"""
+
+from typing import NoReturn, Unpack
+
+import polars as pl
+
+from incrowd.errors import SettingsError
+from incrowd.files.formats import is_xes
+from incrowd.files.reading import Data
+from incrowd.files.xes.document import NAME, TIME
+from incrowd.files.xes.flattening import CASE_PREFIX
+from incrowd.logs.events import Events, LogOptions, read_events
+from incrowd.logs.loading import log_of
+from incrowd.logs.model import Log
+from incrowd.logs.roles import time_by_header
+from incrowd.results import counted
+
+
+def load_strictly(data: Data, **options: Unpack[LogOptions]) -> Log:
+    events = read_events(data, options, keeps_text=True)
+    (_check_table if events.document is None else _check_xes)(events, options)
+    return log_of(events, options)
+
+
+def case_attribute(log: Log, written: str, flag: str) -> tuple[str, pl.Series]:
+    """The name to release it under, and its values. XES has no header, so there each case is searched by itself."""
+    if not is_xes(log.origin.path):
+        name = _one(log, written, flag)
+        return name, log.case_values(name)
+    found = [name for name in (CASE_PREFIX + written, written) if name in log.case_attributes | log.event_attributes]
+    values = [log.case_values(name) for name in found or _no_such(log, written, flag)]
+    return written, pl.select(pl.coalesce(values)).to_series()
+
+
+def event_attribute(log: Log, written: str, flag: str) -> tuple[str, pl.Series]:
+    name = written if is_xes(log.origin.path) else _one(log, written, flag)
+    if {name, CASE_PREFIX + name} & log.case_attributes.keys() and name not in log.event_attributes:
+        raise SettingsError(f"{flag}: {name!r} belongs to whole cases. Name it with --case-attribute.")
+    return name, log.event_attributes[name] if name in log.event_attributes else _no_such(log, written, flag)
+
+
+def _one(log: Log, written: str, flag: str) -> str:
+    name, *more = log.attribute_names([written], flag)
+    if more:
+        raise SettingsError(f"{flag} takes one attribute. Repeat the flag for more.")
+    return name
+
+
+def _no_such(log: Log, written: str, flag: str) -> NoReturn:
+    raise SettingsError(f"{flag}: write {written!r} exactly as the log does: {_one(log, written, flag)!r}.")
+
+
+def _check_table(events: Events, options: LogOptions) -> None:
+    source = events.source
+    if source.guessed_encoding:
+        _refuse(f"{source.name} is not UTF-8", "Name its --encoding, or save it as UTF-8")
+    if source.rows_below:
+        _refuse(f"{source.name} has {counted(source.rows_below, 'row')} below the table", "Give --last-row")
+    if options.get("time") is None and events.roles.time != time_by_header(source, events.roles):
+        _refuse("The time is in two columns", f"Give --time {','.join(events.roles.time)!r}")
+
+
+def _check_xes(events: Events, options: LogOptions) -> None:
+    roles = events.roles
+    for flag, given, found, usual in (
+        ("--activity", options.get("activity"), roles.activity, NAME),
+        ("--time", options.get("time"), ",".join(roles.time), TIME),
+    ):
+        exact = usual if given is None else given if isinstance(given, str) else ",".join(given)
+        if found and found != exact:
+            _refuse(f"The events have no {exact!r}", f"Give {flag} {found!r}")
+    if options.get("lifecycle") == "complete" and roles.lifecycle != "lifecycle:transition":
+        _refuse("The events have no 'lifecycle:transition'", "Leave out --lifecycle")
+
+
+def _refuse(cause: str, way_out: str) -> NoReturn:
+    raise SettingsError(f"{cause}. Under differential privacy nothing is guessed from the content. {way_out}.")

@@ -1,0 +1,96 @@
+"""One more case must not change how the others are read: the log is read alike, or not at all."""
+
+import json
+
+import pandas as pd
+import pytest
+from cases import log_of
+
+from incrowd import OutputError, SettingsError, logs
+from incrowd.noise.accounting import in_plain_words
+
+EXACT = {"epsilon": 10**5, "delta": 1e-9, "method": "selection"}
+
+
+def table(path, header, rows, stranger="", encoding="utf-8"):
+    lines = [f"{case},{row}\n" for case in range(20) for row in rows]
+    path.write_bytes(f"{header}\n".encode() + stranger.encode(encoding) + "".join(lines).encode())
+    return path
+
+
+def xes(path, stranger=""):
+    event = '<event><string key="concept:name" value="a"/>{}</event>'
+    traces = [f'<trace><int key="Age" value="50"/>{event.format("")}</trace>'] * 20
+    path.write_text(f"<log>{''.join(traces)}{f'<trace>{event.format(stranger)}</trace>' * bool(stranger)}</log>")
+    return path
+
+
+@pytest.mark.parametrize("stranger", ["", "x,a,\n"])
+def test_an_empty_cell_elsewhere_does_not_change_what_na_means(tmp_path, stranger):
+    source = table(tmp_path / "log.csv", "case,activity,region", ["a,NA"], stranger)
+    assert set(logs.protect(source, **EXACT, case_attribute="region").data["region"]) == {None}
+    assert "NA" in logs.protect(source, **EXACT, case_attribute="region=NA|EU").data["region"]
+
+
+def test_a_missing_activity_does_not_turn_codes_into_floats():
+    frame = pd.DataFrame({"case": range(21), "activity": [1] * 20 + [None]})
+    assert set(logs.protect(frame, **EXACT).data["activity"]) == {"1"}
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "stranger", "options", "flag"),
+    [
+        ("case,activity", ["Prüfung"], "x,é\n", {}, "--encoding"),
+        ("case,activity,Date,Clock", ["a,2024-01-01,09:00"], "", {}, "--time 'Date,Clock'"),
+        ("case,activity,status", ["a,start", "a,complete"], "x,a,odd\n", {"lifecycle": "complete"}, "--lifecycle"),
+    ],
+)
+def test_a_guess_from_the_content_is_refused(tmp_path, header, rows, stranger, options, flag):
+    source = table(tmp_path / "log.csv", header, rows, stranger, "cp1252")
+    with pytest.raises(SettingsError, match=flag):
+        logs.protect(source, **EXACT, **options)
+    with pytest.raises(SettingsError, match=flag):
+        logs.dfg(source, epsilon=1, activities=["a"], **options)
+
+
+@pytest.mark.parametrize(
+    "stranger", ["", '<int key="Age" value="50"/>', '<date key="time:timestamp" value="2024-01-01T00:00:00Z"/>']
+)
+def test_the_keys_of_one_xes_case_change_no_column(tmp_path, stranger):
+    release = logs.protect(xes(tmp_path / "log.xes", stranger), **EXACT, times="none", case_attribute="Age=50|60")
+    assert release.data.columns == ["case:concept:name", "concept:name", "Age"]
+    assert release.data["Age"].to_list().count("50") > 12
+
+
+def test_xes_with_no_times_must_say_so(tmp_path):
+    with pytest.raises(SettingsError, match="--times none"):
+        logs.protect(xes(tmp_path / "log.xes"), **EXACT)
+
+
+def test_three_spellings_of_an_id_are_one_person():
+    frame = log_of(["a"] * 9, patient=["17", "17.0", " 17.00", *"uvwxyz"])
+    assert logs.protect(frame, **EXACT, person="patient", max_cases=1).after.cases == 7
+
+
+def test_public_inputs_are_not_overwritten(tmp_path):
+    names = tmp_path / "names.csv"
+    names.write_text("a")
+    with pytest.raises(OutputError, match="is an input"):
+        logs.protect(log_of(["a"] * 9), **EXACT, activities=names).write(names)
+    with pytest.raises(OutputError, match="is an input"):
+        logs.dfg(log_of(["a"] * 9), names, epsilon=1, activities=names)
+
+
+def test_exact_counts_never_land_beside_a_manifest(tmp_path):
+    frame, out = log_of(["a"] * 9), tmp_path / "graph.csv"
+    logs.dfg(frame, out, epsilon=1, activities=["a"])
+    for write in (logs.dfg, logs.convert):
+        with pytest.raises(OutputError, match="manifest"):
+            write(frame, out)
+    assert json.loads((tmp_path / "graph.csv.incrowd.json").read_text())["method"] == "dfg"
+    assert logs.verify(out)
+
+
+def test_the_plain_words_count_delta_in():
+    assert "at most 73.11%" in in_plain_words(1, 0, "case")
+    assert "at most 97.32%" in in_plain_words(1, 0.9, "case")
