@@ -119,9 +119,7 @@ def test_a_mixed_release_without_its_mapping_shows_only_distributions(tmp_path):
     assert (result.loss, result.linkage, result.columns["sex"].share_moved) == (None, None, pytest.approx(1 / 6))
 
 
-@pytest.mark.parametrize(
-    "options", [{"method": "mdav"}, {"k": 3, "seed": 1, "rerun": False}, {"second_mapping": "x.csv"}]
-)
+@pytest.mark.parametrize("options", [{"method": "mdav"}, {"seed": 1}, {"second_mapping": "x.csv"}])
 def test_an_attack_option_that_cannot_apply_is_refused(people, options):
     with pytest.raises(incrowd.SettingsError, match="apply"):
         tables.compare(people, people, **options)

@@ -150,6 +150,7 @@ def test_rounding_follows_the_precision_of_each_column():
     moments = [datetime(2024, 1, 1, 8, minute) for minute in (0, 1, 3)]
     frame = pl.DataFrame({"whole": [1, 2, 2], "single": pl.Series([0.1, 0.2, 0.4], dtype=pl.Float32), "at": moments})
     assert tables.protect(frame, k=3, round=True).data.row(0) == (2, 0.2, moments[1])
+    assert tables.protect(frame, k=3, aggregate="range").data["at"][0] == "[2024-01-01 08:00:00, 2024-01-01 08:03:00]"
     assert tables.protect(frame, k=3).data["at"][0] == datetime(2024, 1, 1, 8, 1, 20)
 
 

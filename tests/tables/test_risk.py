@@ -62,6 +62,10 @@ def test_a_wide_table_is_searched_as_far_as_is_quick():
         tables.risk(frame, set_size=9)
 
 
+def test_padding_and_the_spelling_of_a_gap_make_nobody_unique():
+    assert tables.risk(pl.DataFrame({"sex": ["male", " male", "NA", None, "?"]})).class_sizes == {2: 1, 3: 1}
+
+
 def test_attribute_disclosure():
     frame = pl.DataFrame({"zip": list("aaabbb"), "illness": ["flu", "FLU", None, "flu", "gout", "gout"]})
     found = tables.risk(frame, sensitive="illness").disclosure["illness"]

@@ -1,6 +1,7 @@
 import hashlib
 import hmac
 from collections import Counter, defaultdict
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -95,7 +96,7 @@ def test_closeness_keeps_groups_small_where_the_secret_follows_the_quasi_identif
     generator = np.random.default_rng(0)
     x, y, noise = generator.standard_normal((3, 600))
     frame = pl.DataFrame({"x": x, "y": y, "pay": x + noise / 10})
-    release = tables.protect(frame, k=4, sensitive="pay", t_closeness=0.15)
+    release = tables.protect(frame, k=4, sensitive="pay", t_closeness=0.15, effort="fast")
     # x must be given up, but y says nothing about pay and can be kept.
     assert release.column_losses["y"] < 0.1
     assert release.risk_after.classes > 60
@@ -104,7 +105,9 @@ def test_closeness_keeps_groups_small_where_the_secret_follows_the_quasi_identif
 @pytest.mark.parametrize("extension", ["csv", "parquet"])
 def test_verify_checks_what_the_manifest_promises(tmp_path, extension):
     out, frame = tmp_path / f"out.{extension}", examples.patients(200)
-    tables.protect(frame, k=3, quasi="age,sex", sensitive="outcome", l_diversity=2, t_closeness=0.4).write(out)
+    tables.protect(
+        frame, k=3, quasi="age,sex", sensitive="outcome", l_diversity=2, t_closeness=0.4, effort="fast"
+    ).write(out)
     verdict = tables.verify(out)
     assert (verdict.holds, verdict.l_diversity, verdict.t_closeness) == (True, 2, 0.4)
     assert "l-diversity" in tables.verify(out, l_diversity=3).problems[0]
@@ -112,6 +115,16 @@ def test_verify_checks_what_the_manifest_promises(tmp_path, extension):
     plain = tables.protect(frame, k=3, quasi="age,sex", sensitive="outcome")
     assert tables.verify(plain.data, k=3, sensitive="outcome")
     assert not tables.verify(plain.data, k=3, sensitive="outcome", l_diversity=2)
+
+
+def test_the_bytes_do_not_depend_on_the_number_of_threads(monkeypatch):
+    monkeypatch.setattr("incrowd.grouping.mixed.refining._BLOCK", 100)
+    frame, results = examples.patients(900).drop("patient_id"), []
+    for threads, strata in product((1, 3), (None, "sex")):
+        monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", threads)
+        release = tables.protect(frame, k=3, strata=strata, sensitive="outcome", l_diversity=2, effort="fast")
+        results.append(release.data.write_csv())
+    assert results[:2] == results[2:]
 
 
 def test_codes_have_no_order_if_they_are_declared_nominal(tmp_path):

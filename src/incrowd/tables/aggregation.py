@@ -33,7 +33,10 @@ class Aggregation(NamedTuple):
         np.fmax.at(highest, self.labels, column.values)
         lowest[column.gaps[self.donors]] = np.nan
         if self.statistic == "range":
-            low, high = (code_texts(_written(column, each, True)[0]) for each in (lowest, highest))
+            low, high = (
+                code_texts(_written(column, each, True)[0]).str.replace(r"\.000+(\+|-|$)", "${1}")
+                for each in (lowest, highest)
+            )
             cells, values = "[" + low + ", " + high + "]", lowest / 2 + highest / 2
         else:
             centres = self._means(column.values) if self.statistic == "mean" else self._medians(column.values)

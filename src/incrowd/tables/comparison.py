@@ -136,7 +136,9 @@ def compare(
 
     options = {name: value for name, value in {"k": k, "method": method, "seed": seed}.items() if value is not None}
     reruns = bool(rerun and pairs and (manifest or k is not None))
-    _check_attacks(pairs, reruns, method is not None or seed is not None, second, second_mapping)
+    _check_attacks(pairs, bool(options) and k is None and manifest is None, second, second_mapping)
+    if (method is not None or seed is not None) and not reruns:
+        notes.append("--method and --seed were not used, because the method was not rerun.")
     linkage = repeated = matched = joined = None
     if pairs:
         target = Target(first, published, pairs, columns, after, dates)
@@ -188,13 +190,10 @@ def _losses(
     return losses
 
 
-def _check_attacks(pairs: Pairs | None, reruns: bool, steers_rerun: bool, second: Data, second_mapping: Data) -> None:
+def _check_attacks(pairs: Pairs | None, lacks_k: bool, second: Data, second_mapping: Data) -> None:
     if second is None and second_mapping is not None:
         raise SettingsError("--second-mapping does not apply without --second. Give both, or neither.")
     if second is not None and pairs is None:
         raise SettingsError("--second needs the rows of the release to be paired. Give --mapping.")
-    if steers_rerun and not reruns:
-        raise SettingsError(
-            "--method and --seed apply only when the attacker reruns the method. That needs paired rows, a manifest "
-            "or -k, and no --no-rerun."
-        )
+    if lacks_k:
+        raise SettingsError("With no manifest, --method and --seed do not apply without -k. Give it too.")

@@ -11,7 +11,7 @@ from incrowd.arrays import Floats, Integers
 from incrowd.errors import SettingsError
 from incrowd.files.formats import Location, as_path, format_of
 from incrowd.files.identifiers import identifiers
-from incrowd.files.kinds import infer_kind
+from incrowd.files.kinds import Declared, infer_kind, typed
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions, Source
 from incrowd.files.writing import write_table
@@ -114,7 +114,8 @@ def risk(
     roles = assign_roles(
         source, quasi, strata=strata, sensitive=sensitive, weights=weights, household=household, ignore_labels=True
     )
-    frame, known, notes = source.frame, roles.quasi + roles.strata, list(source.notes)
+    known, notes = roles.quasi + roles.strata, list(source.notes)
+    frame = source.frame.with_columns(typed(source, name, Declared("nominal")).cells for name in known)
     codes = source.columns(nominal, "--nominal")
     if unused := [name for name in codes if name not in (*known, *roles.sensitive)]:
         raise SettingsError(f"--nominal does not apply to {listed(unused)}. Give it a role, or leave it out.")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from incrowd.errors import SettingsError
+from incrowd.files.codebook import Variable
 from incrowd.files.kinds import Declared, infer_kind, typed
 from incrowd.files.source import Source
 from incrowd.sensitive import ranked
@@ -34,7 +35,9 @@ def parse_inputs(
         takers = {"nominal": roles.sensitive + roles.strata, "numeric": roles.sensitive}.get(kind, [])
         if name not in (*roles.quasi, *takers):
             raise SettingsError(f"--{kind} does not apply to {name!r}, which is no quasi-identifier. Leave it out.")
-    quasi = [Column.of(typed(source, name, declared.get(name), dates)) for name in roles.quasi]
+    quasi = [
+        Column.of(typed(source, name, declared.get(name) or _evident(source, name), dates)) for name in roles.quasi
+    ]
     kinds = {column.name: column.kind for column in quasi}
     passing = [source.frame[name] for name in roles.keep]
     passing += [typed(source, name, Declared("nominal")).cells for name in roles.strata]
@@ -44,6 +47,15 @@ def parse_inputs(
         passing.append(_with_points(source, name) if ranks and kind == "numeric" else source.frame[name])
     ids = [each.name for each in quasi if each.name not in declared and _is_like_an_id(each)]
     return Inputs(quasi, pl.DataFrame(passing), kinds, _notes_on_ids(ids, named, source) + _notes_on_totals(quasi))
+
+
+def _evident(source: Source, name: str) -> Declared | None:
+    """Inference looks at every different spelling, which on a large table of plain numbers is much of the run."""
+    column = source.frame[name]
+    if column.dtype != pl.String or source.codebook[name] != Variable():
+        return None
+    is_plain = column.cast(pl.Float64, strict=False).null_count() == column.null_count()
+    return Declared("numeric") if is_plain and not column.str.contains(r"^0\d+$").any() else None
 
 
 def _with_points(source: Source, name: str) -> pl.Series:

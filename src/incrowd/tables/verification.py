@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from incrowd.errors import SettingsError
+from incrowd.files.kinds import infer_kind
 from incrowd.files.reading import Data, read_for_verifying
 from incrowd.files.source import ReadOptions, Source
 from incrowd.manifest import Manifest, manifest_beside
@@ -68,6 +69,8 @@ def verify(
             taken += source.columns(sensitive, "--sensitive")
             keep = [*source.columns(keep, "--keep"), *(name for name in apart if name not in taken)]
     roles = assign_roles(source, quasi, strata=strata, keep=keep, sensitive=sensitive)
+    if manifest is None:
+        codes += [name for name in roles.sensitive if infer_kind(source, name) == "nominal"]
     secrets = ranked_secrets(source.frame, source.codebook, roles.sensitive, codes)
     demand, notes = demand_for(roles.sensitive, l_diversity, t_closeness), list(source.notes)
     if outside := roles.keep + roles.left_out + ([] if demand.settings else roles.sensitive):

@@ -18,6 +18,7 @@ from incrowd.grouping.mixed.records import Records, donors
 from incrowd.grouping.partition import by_group, group_means
 from incrowd.grouping.search.blocks import cut_into_blocks
 from incrowd.grouping.search.neighbours import find_neighbours
+from incrowd.grouping.search.plan import rounds_for_part
 
 # For each effort: the rounds, and a round's work for each record and for the table as a whole.
 _EFFORTS = {"fast": (3, 50, 1e5), "normal": (6, 100, 1e6), "best": (24, 400, 5e6)}
@@ -51,9 +52,13 @@ class Refiner(NamedTuple):
                 return made_diverse(self.points, labels, self.requirement)
         return made_diverse(self.points, self._annealed(labels), self.requirement)
 
+    @property
+    def _rounds(self) -> int:
+        return rounds_for_part(_EFFORTS[self.effort][0], len(self.points), self.share)
+
     def _mended(self, labels: Integers) -> Integers:
         """A rising fine lets the cheap repairs come first."""
-        fines = np.geomspace(*_FINES, _EFFORTS[self.effort][0]) * (self.points.var(axis=0).sum() or 1.0)
+        fines = np.geomspace(*_FINES, self._rounds) * (self.points.var(axis=0).sum() or 1.0)
         with progress.task("Making the groups diverse", len(fines)) as show:
             for number, fine in enumerate(fines):
                 labels = self._round(labels, _HOTTEST / 2, fine)
@@ -61,7 +66,7 @@ class Refiner(NamedTuple):
         return labels
 
     def _annealed(self, labels: Integers) -> Integers:
-        temperatures = np.linspace(_HOTTEST, 0, _EFFORTS[self.effort][0])
+        temperatures = np.linspace(_HOTTEST, 0, self._rounds)
         with progress.task("Exchanging rows", len(temperatures)) as show:
             for number, temperature in enumerate(temperatures):
                 labels = self._round(self._halved(labels) if number else labels, temperature, _FORBIDDEN)
@@ -80,13 +85,13 @@ class Refiner(NamedTuple):
         return np.bincount(labels, costs).astype(np.float64)
 
     def _round(self, labels: Integers, temperature: float, fine: float) -> Integers:
-        sizes, (_, work_per_record, base_work) = np.bincount(labels), _EFFORTS[self.effort]
+        sizes, (rounds, work_per_record, base_work) = np.bincount(labels), _EFFORTS[self.effort]
         costs = self._costs(labels) + (fine * self.requirement.failing(labels) if fine < _FORBIDDEN else 0)
         weights = np.sqrt(costs / sizes)[labels]
         if len(sizes) == 1 or not weights.any():
             return labels
         work = work_per_record * len(labels) + base_work * min(self.share, len(labels) / _BASE_ROWS)
-        weights *= work / weights.sum()
+        weights *= work * rounds / self._rounds / weights.sum()
         count = max(1, min(-(-len(labels) // _BLOCK), len(sizes) // _GROUPS_PER_BLOCK))
         order, bounds = by_group(cut_into_blocks(group_means(self.points, labels), count, self.generator)[labels])
         blocks = zip(np.split(order, bounds[1:-1]), self.generator.spawn(count), strict=True)

@@ -25,6 +25,7 @@ _BLOCKS_WANTED = 8  # So that the cores share a table of middle size.
 _GROUPS_PER_BLOCK = 24
 _ROUND_WORK_PER_RECORD = 1000  # More rounds than this allows would go into finding neighbours.
 _NARROW = 16
+_ROWS_PER_ROUND = 25
 
 
 class Plan(NamedTuple):
@@ -35,11 +36,17 @@ class Plan(NamedTuple):
     recombines: bool
 
 
+def rounds_for_part(rounds: int, rows: int, share: float) -> int:
+    """Among thousands of tiny strata, setting up a round costs more than its search."""
+    return rounds if share == 1 else min(rounds, 2 + rows // _ROWS_PER_ROUND)
+
+
 def make_plan(rows: int, columns: int, k: int, effort: str, share: float = 1.0) -> Plan:
     level = _EFFORTS[effort]
     work = level.base_work * min(share, rows / _BASE_ROWS) + level.work_per_record * rows
     work /= max(1.0, columns / _NARROW) ** 0.5
     rounds = min(max(int(work / rows / _ROUND_WORK_PER_RECORD), level.fewest_rounds), level.most_rounds)
+    rounds = rounds_for_part(rounds, rows, share)
     block = max(min(max(rows // _BLOCKS_WANTED, _SMALLEST_BLOCK), level.largest_block), _GROUPS_PER_BLOCK * k)
     chains = level.chains if rows / share < _ONE_CHAIN_FROM else 1
     return Plan(chains, rounds, -(-rows // block), work / rounds, chains > 1 and rows / share <= _RECOMBINE_UP_TO)
