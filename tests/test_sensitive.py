@@ -43,6 +43,13 @@ def test_gaps_and_other_spellings_add_no_diversity():
     assert distinct_values(np.array([0, 0, 0, 0, 1, 1]), values).tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("stranger", ["3", "x", "007"])
+@pytest.mark.parametrize("spellings", [["1", "1.0", "+1", "1e0"], ["0", "-0.0", ".0", "0.00"]])
+def test_a_number_is_one_value_whatever_else_the_column_holds(spellings, stranger):
+    values = ranked(pl.Series([*spellings, "7", stranger]))
+    assert distinct_values(np.array([0, 0, 0, 0, 1, 1]), values).tolist() == [1, 2]
+
+
 @pytest.mark.parametrize("demand", [Demand(3, None), Demand(None, 0.2), Demand(2, 0.3)])
 @pytest.mark.parametrize("kind", [pl.Int64, pl.String])
 def test_joined_groups_pass_the_check_that_they_failed(demand, kind):

@@ -49,13 +49,21 @@ class Ranked(NamedTuple):
 
 
 def ranked(column: pl.Series) -> Ranked:
-    """Numbers are ordered. Spellings that differ only in letter case or padding are one value."""
+    """A column of numbers is ordered. Letter case, padding and the spelling of a number make no new value."""
     text = unescaped(column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String))
     text = text.str.strip_chars().str.to_lowercase()
     text = text.set(text.is_in(MISSING_MARKS).fill_null(False), None)
-    numbers = text.cast(pl.Float64, strict=False)
-    is_ordered = numbers.null_count() == text.null_count() and not text.str.contains(r"^0\d").any()
-    ranks = (numbers if is_ordered else text).rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    is_code = text.str.contains(r"^0\d").fill_null(False)
+    numbers = text.cast(pl.Float64, strict=False).set(is_code, None)
+    numbers = numbers.set((numbers == 0).fill_null(False), 0.0)  # Or -0.0 would keep its sign as text.
+    is_ordered = numbers.null_count() == text.null_count()
+    ranks = (
+        (numbers if is_ordered else numbers.cast(pl.String).fill_null(text))
+        .rank("dense")
+        .cast(pl.Int64)
+        .fill_null(0)
+        .to_numpy()
+    )
     return Ranked(ranks - ranks.min(initial=1), text.is_null().to_numpy(), is_ordered)
 
 
