@@ -50,12 +50,11 @@ class Frontier(Result):
             return ["Give --max-risk or --max-loss to have one point picked, with the command that makes it."]
         if point is None:
             return ["No point keeps within the limit. Loosen it, or sweep other strengths."]
-        lines = [
-            f"{point.method} at {point.strength}: a risk of {percent(point.risk)}, a loss of {percent(point.loss)}."
-        ]
+        risk, loss = percent(point.risk), percent(point.loss)
+        lines = [f"With {point.method} at {point.strength}, the measured risk is {risk} and the loss is {loss}."]
         if self.max_risk is not None and (point.bound is None or point.bound > self.max_risk):
-            proven = "No bound is proven" if point.bound is None else f"Only {percent(point.bound)} is proven"
-            lines.append(f"{proven}: a better attack may pass --max-risk.")
+            proven = "No bound is proven" if point.bound is None else f"The proven bound is {percent(point.bound)}"
+            lines.append(f"{proven}, so a better attack may pass your limit.")
         return lines
 
     def _sections(self) -> list[Section]:

@@ -16,34 +16,42 @@ _SHAPES = {"table": table.app, "purchases": purchases.app, "log": log.app}
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where the files go.")] = Path("incrowd-demo"),
 ) -> None:
-    """Make up example data, then measure, protect, verify and compare it."""
+    """Make up example data, then measure, protect, verify and compare it. Releases and reports stay in DIR."""
     from incrowd import examples
 
-    quasi = ("--quasi", "age,height_cm,weight_kg,days_in_hospital")
+    quasi = ("--quasi", "age,sex,height_cm,weight_kg,days_in_hospital")
+    patients = folder / "example-patients"
     _tour(
-        "table", folder / "example-patients", examples.patients().write_csv(), quasi, ("-k", "5", "--keep", "outcome")
+        "table",
+        patients,
+        examples.patients().write_csv(),
+        quasi,
+        ("-k", "5", "--sensitive", "outcome", "--l-diversity", "2"),
     )
+    sweep = ("--methods", "search", "--max-risk", 0.2, "--report", f"{patients}-frontier.html")
+    _run("table", "frontier", f"{patients}.csv", *quasi, *sweep)
     _tour("purchases", folder / "example-purchases", examples.purchases().write_csv(), (), ("-k", "4"))
-    four, visits = folder / "example-four-patients.csv", folder / "example-visits.csv"
+    four, stem = folder / "example-four-patients.csv", folder / "example-visits"
     _save(examples.four_patients().write_csv(), four)
     _run("log", "risk", four, "--knows", "gender", "--projection", "F")
     for fields in ("activity", "activity,time", "activity,time,doctor"):
         _run("log", "risk", four, "--positional", "--points", 1, "--fields", fields)
+    visits, grouped, synthetic = (Path(f"{stem}{part}.csv") for part in ("", "-safe", "-synthetic"))
     _save(examples.visits().write_csv(), visits)
     _run("log", "risk", visits)
-    _run("log", "quality", visits)
-    grouped, synthetic = folder / "example-visits-safe.csv", folder / "example-visits-synthetic.csv"
-    _run("log", "protect", visits, "-o", grouped, "-k", 5, "--quasi", "age")
+    _run("log", "protect", visits, "-o", grouped, "-k", 5, "--report", f"{stem}-report.html")
     _run("log", "verify", grouped)
-    _run("log", "protect", visits, "-o", synthetic, "--epsilon", 2, "--delta", "1e-6")
-    _run("log", "compare", visits, synthetic)
+    privacy = ("--epsilon", 2, "--delta", "1e-6", "--report", f"{stem}-synthetic-report.html")
+    _run("log", "protect", visits, "-o", synthetic, *privacy)
+    write(f"\nThe releases are in {folder}. Open {patients}-report.html, or any other .html there, in a browser.")
 
 
 def _tour(shape: str, stem: Path, text: str, roles: tuple[str, ...], protection: tuple[str, ...]) -> None:
     original, release, link = (Path(f"{stem}{part}.csv") for part in ("", "-safe", "-link"))
     _save(text, original)
     _run(shape, "risk", original, *roles)
-    _run(shape, "protect", original, "-o", release, *roles, *protection, "--mapping", link)
+    private = ("--mapping", link, "--report", f"{stem}-report.html")
+    _run(shape, "protect", original, "-o", release, *roles, *protection, *private)
     _run(shape, "verify", release)
     _run(shape, "compare", original, release, "--mapping", link)
 

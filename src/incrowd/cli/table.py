@@ -8,6 +8,7 @@ import typer
 import incrowd
 from incrowd.cli import options
 from incrowd.cli.calls import publish, report
+from incrowd.cli.reports import publishing, reporting, sweeping
 from incrowd.cli.verbs import verb
 from incrowd.grouping.methods import METHODS
 
@@ -27,6 +28,10 @@ LDiversity = Annotated[int | None, typer.Option(metavar="L", help="The least dif
 TCloseness = Annotated[
     float | None, typer.Option(metavar="T", help="How far a class's sensitive values may be from the whole, up to 1.")
 ]
+SmallStrata = Annotated[
+    str | None, typer.Option(metavar="refuse|pool|drop", help="For a stratum that falls short.  [default: refuse]")
+]
+ColumnWeights = Annotated[Columns, typer.Option(metavar="A=2,B=0.5", help="A heavier column changes less.")]
 
 
 def _kind(meaning: str, metavar: str = "A,B") -> object:
@@ -46,7 +51,7 @@ def kinds(
 ) -> None: ...
 
 
-@verb(app)
+@verb(app, reporting)
 def risk(
     context: typer.Context,
     file: options.File,
@@ -68,7 +73,7 @@ def risk(
     report(incrowd.tables.risk, context)
 
 
-@verb(app, kinds)
+@verb(app, kinds, publishing)
 def protect(
     context: typer.Context,
     file: options.File,
@@ -85,10 +90,8 @@ def protect(
     ] = None,
     l_diversity: LDiversity = None,
     t_closeness: TCloseness = None,
-    small_strata: Annotated[
-        str | None, typer.Option(metavar="refuse|pool|drop", help="For a stratum that falls short.  [default: refuse]")
-    ] = None,
-    column_weights: Annotated[Columns, typer.Option(metavar="A=2,B=0.5", help="A heavier column changes less.")] = None,
+    small_strata: SmallStrata = None,
+    column_weights: ColumnWeights = None,
     aggregate: Annotated[str, typer.Option(metavar="mean|median|range", help="Of numbers and dates.")] = "mean",
     round: Annotated[bool, typer.Option(help="Round to the input's precision.")] = False,
     method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "search",
@@ -102,7 +105,7 @@ def protect(
     publish(incrowd.tables.protect, context)
 
 
-@verb(app)
+@verb(app, publishing)
 def verify(
     context: typer.Context,
     file: options.File,
@@ -119,7 +122,7 @@ def verify(
     report(incrowd.tables.verify, context)
 
 
-@verb(app, kinds)
+@verb(app, kinds, reporting)
 def compare(
     context: typer.Context,
     original: options.Original,
@@ -138,3 +141,22 @@ def compare(
 ) -> None:
     """What was lost, and what do attacks still achieve?"""
     report(incrowd.tables.compare, context)
+
+
+@verb(app, sweeping, kinds)
+def frontier(
+    context: typer.Context,
+    file: options.File,
+    quasi: Quasi = None,
+    strata: Strata = None,
+    sensitive: Sensitive = None,
+    keep: Keep = None,
+    weights: Weights = None,
+    l_diversity: LDiversity = None,
+    t_closeness: TCloseness = None,
+    small_strata: SmallStrata = None,
+    column_weights: ColumnWeights = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Which method and k give the best trade of risk against loss?"""
+    report(incrowd.tables.frontier, context)

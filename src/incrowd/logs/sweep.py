@@ -31,7 +31,7 @@ from incrowd.tradeoff import (
 )
 
 _USUAL_METHODS = ("cluster", "pretsa", "synthesis", "selection")
-_USUAL_KS, _USUAL_EPSILONS = (2, 4, 8, 16, 64), "0.3,1,3,10"
+_USUAL_KS, _USUAL_EPSILONS = (2, 4, 8, 16, 64), "0.3,1,2,4"
 _LEAST_CASES = 5
 _NOTES = (
     "Each point protects four fifths of the cases, without times, and the others are the attack's control. Its command "
@@ -114,7 +114,7 @@ def frontier(
         [*notes, _OUTSIDE] if True in kinds else notes,
         shape="log",
         attack="how much better than a guess someone who knows two cases' activities tells which one was in the log.",
-        loss_measure="the error of the directly-follows graph. An empty log has 100%.",
+        loss_measure="how far the map of which step follows which is off. An empty log has 100%.",
     )
 
 

@@ -126,5 +126,5 @@ def _from_xes(data: Data, options: LogOptions, is_ours: bool) -> tuple[Events, l
         notes.append("Comments, and XML attributes on traces and events, are no part of XES and are not checked.")
     problems = [f"{counted(tags.count('event'), 'event')} outside any trace, and so in no group."] * ("event" in tags)
     if NAME in document.traces.values and (ids := document.traces.values[NAME].drop_nulls()).is_duplicated().any():
-        problems.append(f"{counted(ids.is_duplicated().sum(), 'trace')} with a shared id, which may be one person's.")
+        problems.append(f"{ids.is_duplicated().sum():,} traces with a shared id, which may be one person's.")
     return replace(events, source=source, owners=owners, notes=notes), problems

@@ -69,7 +69,7 @@ def gaussian_margin(variance: Fraction, chance: Fraction) -> int:
 
 
 def in_plain_words(epsilon: Fraction, delta: Fraction, unit: str) -> str:
-    factor = math.exp(min(epsilon, 20))
+    factor = math.exp(min(float(epsilon), 20))
     sure = math.ceil(10_000 * (factor + delta) / (1 + factor)) / 100
     if sure >= 100:
         return f"An epsilon of {as_text(epsilon)} is so large that it promises next to nothing."

@@ -74,9 +74,9 @@ def frontier(
             released = unions[labels]
             risk = jaccard_attack(sets, released, np.arange(len(ids)))
             command = protect_command("purchases", data, {"k": k, "method": method, **shared})
-            figures = {"loss": 1 - sets.nnz / released.nnz, "risk": risk, "bound": 1 / k}
+            loss, interval = 1 - sets.nnz / released.nnz, interval_of(risk, len(ids))
             points.append(
-                Point(method=method, k=k, risk_interval=interval_of(risk, len(ids)), command=command, **figures)
+                Point(method=method, k=k, loss=loss, risk=risk, risk_interval=interval, bound=1 / k, command=command)
             )
             show(len(points))
     return frontier_of(

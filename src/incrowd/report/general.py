@@ -32,13 +32,15 @@ def of_verification(found: Verification, manifest: Manifest | None) -> Page:
 
 def of_frontier(frontier: Frontier) -> Page:
     chosen, efficient = frontier.chosen, [each for each in frontier.points if each.efficient]
+    advice = frontier._advice()
     verdict = f"{len(efficient)} of {len(frontier.points)} settings are worth choosing from"
     if chosen:
         verdict = f"The best setting within your limit is {chosen.method} at {chosen.strength}"
     elif (frontier.max_risk, frontier.max_loss) != (None, None):
         verdict = "No setting keeps within your limit"
     caption = (
-        "Lower and further left is better. Filled points are efficient: no other has both less risk and less loss. "
+        f"Risk is {frontier.attack} Loss is {frontier.loss_measure} Lower and further left is better. "
+        "Filled points are efficient: no other has both less risk and less loss. "
         "Grey bars are 95% intervals." + " The ring marks the choice." * bool(chosen)
     )
     risks = [Risk("Success of the attack", None, Share(chosen.risk, chosen.risk_interval))] if chosen else []
@@ -46,10 +48,10 @@ def of_frontier(frontier: Frontier) -> Page:
     return Page(
         title=f"Risk against loss for {_SHAPES[frontier.shape]}",
         verdict=verdict,
-        tone="plain" if chosen or (frontier.max_risk, frontier.max_loss) == (None, None) else "warning",
-        explanation=" ".join([f"Risk is {frontier.attack} Loss is {frontier.loss_measure}", *frontier._advice()]),
+        tone="warning" if len(advice) > 1 or verdict.startswith("No") else "plain",
+        explanation=" ".join(advice),
         risks=risks,
-        lost=[f"{percent(chosen.loss)}: {frontier.loss_measure}"] if chosen else [],
+        lost=[f"{percent(chosen.loss)}. That is {frontier.loss_measure}"] if chosen else [],
         not_covered=[
             "Other attacks. Nothing has been released yet.",
             *(each for each in frontier.notes if "guarantee" in each),

@@ -135,7 +135,7 @@ def _risks(before: Log, after: Log | None) -> list[Risk]:
 
     known = "Cases singled out by two known events" + " and their days" * ("time" in before.events)
     return [
-        Risk(label, find(before), after and find(after))
+        Risk(label, find(before), find(after) if after else None)
         for label, find in ((known, by_events), (_BY_SEQUENCE, by_sequence))
     ]
 

@@ -20,7 +20,7 @@ Edge = tuple[int, int, int]  # Source, target and count. The place after the las
 
 
 def process_maps(logs: Mapping[str, Log]) -> list[Chart]:
-    """All show the activities and the edges that are the most frequent in the first log."""
+    """All have the same activities and edges, so that they are laid out alike. An edge with no count is invisible."""
     first = next(iter(logs.values()))
     cases = first.events.group_by("activity").agg(cases=pl.col("case").n_unique(), events=pl.len())
     frequent = cases.filter(pl.col("cases") >= LEAST_SHOWN).sort("events", "activity", descending=[True, False])
@@ -30,14 +30,16 @@ def process_maps(logs: Mapping[str, Log]) -> list[Chart]:
         return []
     least = reference[:_MOST_EDGES][-1][2]
     caption = f"How often one step directly follows another, for the {len(names)} most frequent activities"
+    shown = {edge[:2]: None for edges in graphs.values() for edge in edges[:_MOST_EDGES] if edge[2] >= least}
     charts = []
     for title, edges in graphs.items():
-        svg = _by_graphviz(names, [edge for edge in edges if edge[2] >= least][: 2 * _MOST_EDGES], reference[0][2])
+        counts = {edge[:2]: edge[2] for edge in edges}
+        svg = _by_graphviz(names, [(*pair, counts.get(pair, 0)) for pair in shown], reference[0][2])
         if svg is None:
             svg = plots.matrix([*names, "(start)"], [*names, "(end)"], edges, is_share=False)
             charts.append(Chart(title, f"{caption}: from a row to a column.", svg))
         else:
-            charts.append(Chart(title, f"{caption} and counts from {least:,}.", svg))
+            charts.append(Chart(title, f"{caption} and their main paths.", svg))
     return charts
 
 
@@ -66,7 +68,9 @@ def _by_graphviz(names: list[str], edges: list[Edge], largest: int) -> str | Non
     for source, target, count in edges:
         ends = "start" if source == end else f"n{source}", "end" if target == end else f"n{target}"
         width = 0.6 + 3 * math.sqrt(min(count / largest, 1))
-        lines.append(f'{ends[0]} -> {ends[1]} [label=" {count:,}", penwidth={width:.1f}];')
+        lines.append(
+            f'{ends[0]} -> {ends[1]} [label=" {count:,}", penwidth={width:.1f}, style={"solid" if count else "invis"}];'
+        )
     try:
         drawn = subprocess.run([dot, "-Tsvg"], input=f"{' '.join(lines)} }}".encode(), capture_output=True, timeout=30)
     except (OSError, subprocess.TimeoutExpired):

@@ -49,6 +49,7 @@ def bars(
     layers = [
         {"mark": {"type": "bar", "stroke": INK, "strokeWidth": 0.7}, "encoding": where | _filled(series)},
         {
+            "transform": [{"filter": f"datum.share > 0 || {int(len(series) == 1)}"}],
             "mark": {"type": "text", "align": "left", "dx": 4, "fontSize": 11},
             "encoding": where | {"text": {"field": "share", "format": ".1~%"}},
         },
@@ -60,9 +61,7 @@ def bars(
     return _drawn({"layer": layers, "params": [_names(labels)]}, rows, 70 + len(labels) * (10 + 13 * len(series)))
 
 
-def lines(
-    places: Iterable[float], series: Mapping[str, Iterable[float]], across: Spec, up: Spec, is_stepped: bool = False
-) -> str:
+def lines(places: Iterable[float], series: Mapping[str, Iterable[float]], across: Spec, up: Spec) -> str:
     """Of two series the first is dashed. `across` and `up` are the axes."""
     places = list(places)
     rows = [
@@ -77,7 +76,7 @@ def lines(
         "strokeDash": by_series | {"scale": {"domain": list(series), "range": [[4, 3], [1, 0]][-len(series) :]}},
         "color": by_series | {"scale": {"domain": list(series), "range": [GREY, INK][-len(series) :]}},
     }
-    mark = {"type": "line", "strokeWidth": 2, "interpolate": "step-after" if is_stepped else "linear"}
+    mark = {"type": "line", "strokeWidth": 2}
     return _drawn({"mark": mark, "encoding": encoding}, rows, 230)
 
 
@@ -122,7 +121,7 @@ def frontier(points: Sequence[Point], chosen: Point | None) -> str:
         | {
             "low": each.risk_interval[0],
             "high": each.risk_interval[1],
-            "label": each.strength,
+            "label": each.strength.replace("epsilon", "ε ="),
             "chosen": each == chosen,
         }
         for each in points

@@ -64,7 +64,7 @@ def _risks(linkage: Linkage, attacks: Mapping[str, float]) -> list[Risk]:
     by_items = max(attacks["jaccard"], attacks["assignment"])
     return [
         Risk(_BY_ITEMS, before, Share.among(by_items, people)),
-        Risk(_BY_ANY, None, Share.among(max(attacks.values()), people)),
+        Risk(_BY_ANY, before if before.value == 1 else None, Share.among(max(attacks.values()), people)),
     ]
 
 

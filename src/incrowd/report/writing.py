@@ -2,11 +2,11 @@
 
 from datetime import date
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from incrowd import __version__
 from incrowd.errors import InputError, SettingsError
 from incrowd.files.atomic import check_writable, replacing
 from incrowd.files.formats import Location, as_path
@@ -83,7 +83,7 @@ def _save(page: Page, target: Path, release_file: Location | None, manifest: Man
         file=None if release_file is None else as_path(release_file).name,
         sha256=manifest and manifest.sha256,
         today=None if page.is_public else date.today().isoformat(),
-        version=__version__,
+        version=version("incrowd"),
     )
     with replacing([target], [] if page.is_public else [target]) as (draft,):
         draft.write_bytes(html.encode(errors="replace"))

@@ -8,6 +8,7 @@ from incrowd.tables.linkage import Attack
 from incrowd.tables.population import RiskSpread
 from incrowd.tables.protection import protect
 from incrowd.tables.summary import TableRelease
+from incrowd.tables.sweep import frontier
 from incrowd.tables.uniques import UniqueSet
 from incrowd.tables.verification import TableVerification, verify
 
@@ -22,6 +23,7 @@ __all__ = [
     "TableVerification",
     "UniqueSet",
     "compare",
+    "frontier",
     "protect",
     "risk",
     "verify",

@@ -14,8 +14,8 @@ from incrowd.files.reading import Data, read
 from incrowd.files.source import Source
 from incrowd.files.writing import unescaped
 from incrowd.tables.classes import class_numbers
-from incrowd.tables.linkage import Attack, intersection, joined_intersection, nearest_row
-from incrowd.tables.model import Column, records_of
+from incrowd.tables.linkage import Attack, intersection, joined_intersection, linked
+from incrowd.tables.model import Column
 from incrowd.tables.pairing import Pairs, Published, changed_columns, mapped_pairs, pairs_by_position
 from incrowd.tables.protection import protect
 
@@ -36,12 +36,11 @@ class Target(NamedTuple):
 
     def linkage(self, guesses: Mapping[str, Floats] | None = None) -> Attack:
         """The attacker looks for each person's guessed values, which are by default the original ones."""
-        both = []
-        for each in self.columns:
-            guessed = (each.values if guesses is None else guesses[each.name])[self.pairs.original]
-            both.append(each._replace(values=np.concatenate([guessed, self.after[each.name]])))
-        points, people = records_of(both, {}).points(), len(self.pairs.original)
-        return nearest_row(points[:people], points[people:], self.pairs.released)
+        known = [
+            each._replace(values=(each.values if guesses is None else guesses[each.name])[self.pairs.original])
+            for each in self.columns
+        ]
+        return linked(known, [self.after[each.name] for each in known], self.pairs.released)
 
     def rerun(self, data: Data, declared: Mapping[str, Declared], given: Mapping[str, Any]) -> Attack:
         """The attacker protects the original anew, and looks for the values that each person gets."""

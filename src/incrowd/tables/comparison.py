@@ -1,7 +1,7 @@
 """`table compare`: what a release lost, and what attacks still achieve."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Unpack
 
 import numpy as np
@@ -37,6 +37,7 @@ class TableComparison(Result):
     intersection: Attack | None
     joined_intersection: Attack | None
     notes: tuple[str, ...]
+    _columns: tuple[Sequence[Column], Mapping[str, Floats]] = field(compare=False)  # Before and after.
 
     def _sections(self) -> list[Section]:
         rows = []
@@ -175,6 +176,7 @@ def compare(
         intersection=matched,
         joined_intersection=joined,
         notes=tuple(notes),
+        _columns=(compared, after),
     )
 
 

@@ -1,16 +1,18 @@
 """Attacks that try to pick a person's own row in a release."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from incrowd import progress
 from incrowd.arrays import Floats, Integers
+from incrowd.results import interval_of
+from incrowd.tables.model import Column, records_of
 
 _MOST_TARGETS = 10_000
 _BATCH = 500
 _TIE = 1 + 1e-9
-_Z = 1.96
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,15 @@ class Attack:
 
     @classmethod
     def of(cls, credit: float, targets: int) -> "Attack":
-        rate, pull = min(float(credit) / targets, 1.0), _Z**2 / targets
-        middle = (rate + pull / 2) / (1 + pull)
-        reach = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
-        return cls(rate, min(max(middle - reach, 0.0), rate), max(min(middle + reach, 1.0), rate), targets)
+        rate = min(float(credit) / targets, 1.0)
+        return cls(rate, *interval_of(rate, targets), targets)
+
+
+def linked(known: Sequence[Column], released: Sequence[Floats], own_rows: Integers) -> Attack:
+    """`nearest_row` on columns: what is known of each person, and the released values in the same terms."""
+    both = [each._replace(values=np.concatenate([each.values, new])) for each, new in zip(known, released, strict=True)]
+    points = records_of(both, {}).points()
+    return nearest_row(points[: len(own_rows)], points[len(own_rows) :], own_rows)
 
 
 def nearest_row(originals: Floats, released: Floats, own_rows: Integers) -> Attack:

@@ -10,8 +10,10 @@ from incrowd.release import Release
 from incrowd.results import Grid, Section, Verification, counted, percent
 from incrowd.sensitive import Demand
 from incrowd.settings import listed
+from incrowd.tables.aggregation import Aggregation
 from incrowd.tables.disclosure import disclosure_grids
 from incrowd.tables.exposure import TableRisk
+from incrowd.tables.model import Column
 from incrowd.tables.roles import Roles
 from incrowd.tables.verification import verify
 
@@ -29,6 +31,7 @@ class TableRelease(Release):
     risk_before: TableRisk
     risk_after: TableRisk
     risk_with_kept: TableRisk | None  # For someone who also knows the columns that are kept.
+    _grouping: tuple[Sequence[Column], Sequence[Column], Aggregation]  # All rows, those released, and their groups.
 
     def _verify(self, path: Path) -> Verification:
         return verify(path)

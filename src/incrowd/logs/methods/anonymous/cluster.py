@@ -158,7 +158,7 @@ def _means(values: Floats, cells: Integers) -> Floats:
 
 def _guarantee(k: int, covered: list[str], sensitive: list[str], demand: Demand) -> Guarantee:
     statement = (
-        f"Every case equals at least {counted(k - 1, 'other')} in its {listed(covered)}, event for event. "
+        f"Every case equals at least {counted(k - 1, 'other')} in its {' and '.join(covered)}, event for event. "
         f"So these cannot tie a person to fewer than {k} cases."
     )
     exclusions = ["What a group's trace, means and most common values say about its members.", *GROUP_EXCLUSIONS]

@@ -1,0 +1,151 @@
+"""Pages about tables."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from incrowd.arrays import Floats, Integers
+from incrowd.report import plots
+from incrowd.report.chart import Chart
+from incrowd.report.classes import class_chart
+from incrowd.report.page import LEAST_SHOWN, Page, Risk, Share, comparison_page, release_page, risk_page
+from incrowd.results import percent
+from incrowd.settings import listed
+from incrowd.tables import Attack, TableComparison, TableRelease, TableRisk
+from incrowd.tables.model import AVERAGED, Column
+
+_MOST_COLUMNS, _MOST_CORRELATED, _MOST_CATEGORIES, _BINS = 8, 30, 8, 20
+_UNIQUE = "People whose row is like no other"
+_MATCHED = "People matched rightly by someone who tries to match everyone"
+
+
+def of_risk(risk: TableRisk) -> Page:
+    charts = [class_chart({"Now": _class_sizes(risk)}, "people", listed(risk.quasi, 4))]
+    if risk.unique_sets:
+        sets = risk.unique_sets[:_MOST_CATEGORIES]
+        shares = {"Unique": [each.unique_rows / risk.rows for each in sets]}
+        svg = plots.bars([" + ".join(each.columns) for each in sets], shares, "People singled out")
+        charts.append(Chart("The most telling columns", "What an outsider would need to know.", svg))
+    who = f"the people can be singled out by {listed(risk.quasi, 4)}"
+    return risk_page("Risk in a table", _risks(risk, None), who, charts, risk._sections())
+
+
+def of_release(release: TableRelease) -> Page:
+    before, after, warning = release.risk_before, release.risk_after, None
+    risks = _risks(before, after)
+    if kept := release.risk_with_kept:
+        label = f"People whose row is like no other, if {listed(release.settings['keep'], 3)} is known too"
+        risks.append(Risk(label, None, Share.among(kept.unique_share, kept.rows)))
+        if kept.unique_share > 0.2:
+            warning = (
+                f"The columns that are kept unchanged make {percent(kept.unique_share)} of the rows unique. "
+                "Release this only if no outsider can know them."
+            )
+    lost = [_lost(release.loss)] + [f"{release.dropped_rows:,} rows are left out."] * bool(release.dropped_rows)
+    sizes = {"Before": _class_sizes(before), "After": _class_sizes(after)}
+    columns, released, groups = release._grouping
+    values = {each.name: groups.released(each).values for each in released}
+    charts = [class_chart(sizes, "people", listed(before.quasi, 4)), *_charts(columns, values)]
+    return release_page(release, "Release of a table", risks, lost, charts, warning)
+
+
+def of_comparison(found: TableComparison) -> Page:
+    columns, after = found._columns
+    sides = {"Before": [each.values for each in columns], "After": [after[each.name] for each in columns]}
+    sizes = {name: _sizes_among(values) for name, values in sides.items()}
+    attacks: dict[str, Attack | None] = {
+        "People matched rightly by someone who holds the original": found.linkage,
+        "The same, after rerunning the method": found.rerun,
+        "The same, with a second release": found.intersection,
+        "The same, if the two releases can be joined": found.joined_intersection,
+    }
+    rows = int(sizes["Before"].sum())
+    before = Share.among(len(sizes["Before"]) / rows, rows)
+    risks = [Risk(label, before, Share(each.rate, (each.low, each.high))) for label, each in attacks.items() if each]
+    lost = [] if found.loss is None else [_lost(found.loss)]
+    if found.largest_correlation_change is not None:
+        lost.append(f"No correlation moved by more than {found.largest_correlation_change:.3f}.")
+    charts = [class_chart(sizes, "people", listed(found.columns, 4)), *_charts(columns, after)]
+    return comparison_page("Comparison of tables", risks, lost, charts, found._sections())
+
+
+def _risks(before: TableRisk, after: TableRisk | None) -> list[Risk]:
+    def shares(risk: TableRisk) -> list[Share]:
+        estimates = [Share.among(each, risk.rows) for each in (risk.unique_share, risk.marketer_risk)]
+        return [*estimates, Share(risk.prosecutor_risk)]
+
+    labels = _UNIQUE, _MATCHED, "The chance for the most exposed person"
+    return list(map(Risk, labels, shares(before), shares(after) if after else [None] * len(labels)))
+
+
+def _lost(loss: float) -> str:
+    return f"{percent(loss)} of the variation in the protected columns."
+
+
+def _class_sizes(risk: TableRisk) -> Integers:
+    return np.repeat(list(risk.class_sizes), list(risk.class_sizes.values()))
+
+
+def _sizes_among(values: Sequence[Floats]) -> Integers:
+    frame = pl.DataFrame({f"column{number}": each for number, each in enumerate(values)})
+    return frame.group_by(frame.columns).len()["len"].cast(pl.Int64).to_numpy()
+
+
+def _charts(columns: Sequence[Column], after: Mapping[str, Floats]) -> list[Chart]:
+    charts, ordered = [], [each for each in columns if each.scale is not None and each.varies][:_MOST_CORRELATED]
+    if len(ordered) > 1:
+        old, new = (
+            _correlations([each.scale.scores(side[each.name]) for each in ordered if each.scale])
+            for side in ({each.name: each.values for each in ordered}, after)
+        )
+        caption = "Each dot is a pair of columns. On the dashed line, their correlation is unchanged."
+        charts.append(Chart("Correlations", caption, plots.against_each_other(old, new)))
+    for column in [each for each in columns if each.varies][:_MOST_COLUMNS]:
+        svg = (_histogram if column.kind in AVERAGED else _categories)(column, after[column.name])
+        caption = "Rare and extreme values are not drawn."
+        charts += [Chart(f"Distribution of {plots.shortened(column.name)}", caption, svg)] if svg else []
+    return charts
+
+
+def _correlations(scores: Sequence[Floats]) -> Floats:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        pairs: Floats = np.nan_to_num(np.asarray(np.corrcoef(scores)))[np.triu_indices(len(scores), 1)]
+    return pairs
+
+
+def _histogram(column: Column, released: Floats) -> str | None:
+    """Its ends are round numbers, so that no one's own value shows in them."""
+    known = column.values[~np.isnan(column.values)]
+    low, high = np.quantile(known, [0.01, 0.99])
+    if not 1e-300 < high - low < 1e300:
+        return None
+    unit = 10 ** np.floor(np.log10((high - low) / _BINS))
+    width = min(step * unit for step in (1, 2, 5, 10) if step * unit >= (high - low) / _BINS)
+    width = max(width, 1) if (known % 1 == 0).all() else width
+    first = np.floor(low / width)
+    edges = width * (first + np.arange(np.floor(high / width) - first + 2))
+    if (np.diff(edges) <= 0).any():
+        return None
+    sides = {"Before": known, "After": released[~np.isnan(released)]}
+    shares = {name: np.histogram(values, edges)[0] / max(len(values), 1) for name, values in sides.items()}
+    middles = edges[:-1] + width / 2
+    across: plots.Spec = {"title": None, "scale": {"zero": False, "nice": False}}
+    if column.kind == "date":
+        middles, across = middles * 86_400_000, {"title": None, "type": "temporal", "scale": {"type": "utc"}}
+    return plots.lines(middles, shares, across, {"title": "Share of rows", "axis": {"format": "~%"}})
+
+
+def _categories(column: Column, released: Floats) -> str | None:
+    values, firsts, counts = np.unique(column.values, return_index=True, return_counts=True)
+    shown = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
+    shown = shown[(counts[shown] >= LEAST_SHOWN) & ~np.isnan(values[shown])]
+    if not len(shown):
+        return None
+    shown = np.sort(shown) if column.kind == "ordinal" else shown
+    labels = column.cells.gather(firsts[shown]).cast(pl.String).fill_null("(missing)").to_list()
+    shares = {
+        "Before": counts[shown] / len(column.values),
+        "After": np.array([(released == each).mean() for each in values[shown]]),
+    }
+    return plots.bars(labels, shares, "Share of rows")

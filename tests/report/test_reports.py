@@ -1,0 +1,108 @@
+import json
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from browser import chromium, watched_page
+from commands import attempt, run
+
+from incrowd import InputError, SettingsError, logs, report
+
+OVERFLOWING = """() => [...document.querySelectorAll('body *:not(svg *)')]
+    .filter(each => each.getBoundingClientRect().right > innerWidth + 1 || each.scrollWidth > each.clientWidth + 2
+        && each.clientWidth && each.tagName != 'svg')
+    .map(each => each.tagName + '.' + each.className)"""
+
+
+@pytest.fixture(scope="module")
+def pages(results, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    for name, result in results.items():
+        report.write(result, folder / f"{name}.html")
+    results["log protect"].write(folder / "safe.csv")
+    report.write_public(folder / "safe.csv", folder / "public.html")
+    return {path.stem: path for path in folder.glob("*.html")}
+
+
+def test_every_report_loads_cleanly_and_fits_a_phone_and_a_page(pages):
+    with chromium() as browser, watched_page(browser) as (page, incidents):
+        page.on("console", lambda message: incidents.append(f"console: {message.text}"))
+        page.on("request", lambda request: request.url.startswith("file:") or incidents.append(request.url))
+        for name, path in pages.items():
+            page.goto(path.as_uri())
+            for width, media in ((360, "screen"), (1200, "screen"), (680, "print")):
+                page.set_viewport_size({"width": width, "height": 800})
+                page.emulate_media(media=media)
+                assert page.evaluate(OVERFLOWING) == [], (name, width)
+            assert page.locator("script, marquee").count() == 0, name
+            assert page.locator(".verdict h2").inner_text()
+        assert incidents == []
+
+
+def test_reports_are_marked_private_and_hold_no_id_rare_name_or_unplotted_value(pages):
+    for name, path in pages.items():
+        text = path.read_text(encoding="utf-8")
+        assert "secret-" not in text, name
+        assert ("Do not publish this report" in text) == (name != "public")
+        assert (path.stat().st_mode & 0o077 == 0) == (name != "public")
+
+
+def test_the_verdict_does_not_flatter(pages):
+    def verdict(name):
+        return re.search(r'class="verdict (\w+)', pages[name].read_text(encoding="utf-8"))[1]
+
+    names = ("table protect", "purchases protect", "table verify", "table risk", "log verify")
+    assert list(map(verdict, names)) == ["good", "warning", "bad", "bad", "good"]
+
+
+@pytest.mark.parametrize("has_dot", [True, False])
+def test_names_stay_text_in_maps_with_and_without_graphviz(monkeypatch, results, has_dot):
+    if not has_dot:
+        monkeypatch.setenv("PATH", "")
+    elif not shutil.which("dot"):
+        pytest.skip("Graphviz is not installed")
+    frame = results["log protect"].data
+    name = 'a"\\N&lt;<b>\\'
+    maps = report.charts(logs.risk(frame.with_columns(frame["activity"].replace("Treat", name))))
+    svg = next(chart.svg for chart in maps if chart.title == "The process")
+    assert name in list(ElementTree.fromstring(svg).itertext())
+    assert ('class="edge"' in svg) == has_dot
+
+
+def test_the_charts_draw_the_figures_and_can_be_saved(results, tmp_path):
+    charts = {chart.title: chart for chart in report.charts(results["table protect"])}
+    crowds = charts["How many look alike"]
+    assert {"Correlations", "Distribution of height_cm", "Distribution of ward"} < charts.keys()
+    assert "Distribution of name" not in charts
+    assert list(ElementTree.fromstring(crowds.svg).itertext()).count("100%") >= 2  # Everyone was alone.
+    for name, start in (("chart.svg", b"<svg"), ("chart.png", b"\x89PNG")):
+        crowds.save(tmp_path / name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+    assert crowds.svg in crowds._repr_html_()
+    with pytest.raises(SettingsError, match="svg or"):
+        crowds.save(tmp_path / "chart.pdf")
+
+
+def test_the_public_report_is_a_function_of_the_manifest(results, pages, tmp_path):
+    for name in ("safe.csv", "safe.csv.incrowd.json"):
+        shutil.copy(pages["public"].parent / name, tmp_path)
+    report.write_public(tmp_path / "safe.csv", tmp_path / "again.html")
+    text = (tmp_path / "again.html").read_text(encoding="utf-8")
+    assert text == pages["public"].read_text(encoding="utf-8")
+    assert json.loads((tmp_path / "safe.csv.incrowd.json").read_text())["sha256"] in text
+    (tmp_path / "safe.csv").write_text("changed")
+    with pytest.raises(InputError, match="digests differ"):
+        report.write_public(tmp_path / "safe.csv", tmp_path / "again.html")
+
+
+def test_the_flags(tmp_path, people_csv):
+    out, private, public = tmp_path / "out.csv", tmp_path / "private.html", tmp_path / "public.html"
+    protect = ("table", "protect", people_csv, "-o", out, "-k", 3)
+    assert attempt(*protect, "--report", people_csv).returncode == 2
+    assert attempt(*protect, "--report", public, "--public-report", public).returncode == 2
+    assert not out.exists()
+    run(*protect, "--report", private, "--public-report", public, "--json")
+    assert ("<svg" in private.read_text(), "<svg" in public.read_text()) == (True, False)
+    assert attempt("table", "verify", out, "-k", 9, "--report", private).returncode == 1
+    assert "does NOT hold" in private.read_text()
