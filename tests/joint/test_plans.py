@@ -3,13 +3,14 @@
 import re
 import socket
 import stat
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from cases import log_of
 
 from incrowd import IncrowdError, OutputError, SettingsError, joint
-from incrowd.joint import parties
 from incrowd.joint.certificates import self_signed
 from incrowd.joint.plan import read_plan
 
@@ -82,6 +83,7 @@ def test_an_expired_certificate_is_refused(site):
         (3, "3.key", True, None, "is a helper"),
         (3, "3.key", False, "graph.csv", "--output does not apply to a helper"),
         (1, "1.key", True, "absent/graph.csv", "cannot be written"),
+        (1, "1.key", True, "graph.xls", "read but not written"),
     ],
 )
 def test_a_party_that_is_started_wrongly_stops_at_once(site, number, key, has_log, output, message):
@@ -104,7 +106,32 @@ def test_a_key_is_private_and_never_replaced(site):
     assert key.read_bytes() == before
 
 
-def test_a_missing_extra_says_what_to_install(monkeypatch, tmp_path):
-    monkeypatch.setattr(parties, "find_spec", lambda name: None)
-    with pytest.raises(SettingsError, match=r"incrowd\[joint\]"):
-        joint.certificate(tmp_path / "clinic")
+@pytest.mark.parametrize("victim", ["plan.txt", "names.txt", "log.csv", "key.txt", "certificate.txt"])
+def test_no_input_is_overwritten(site, victim):
+    folder, plan = site.folder, edited(site.plan(name="plan.txt"), r'\["a".*', '"names.txt"')
+    edited(plan, "2.crt", "certificate.txt")
+    (folder / "2.crt").rename(folder / "certificate.txt")
+    key, log, names = (folder / "1.key").rename(folder / "key.txt"), folder / "log.csv", folder / "names.txt"
+    names.write_text("a\nb\n")
+    log_of(["ab"]).write_csv(log)
+    with pytest.raises(OutputError, match="is an input"):
+        joint.party(plan, log, folder / victim, party=1, key=key, timeout=1)
+    if folder / victim in (log, names):
+        with pytest.raises(OutputError, match="is an input"):
+            joint.local([log_of(["ba"]), log], folder / victim, activities=names, split="cases")
+
+
+def test_without_the_extra_there_is_help_and_an_error_that_says_what_to_install(tmp_path):
+    code = f"""
+import runpy, sys
+sys.modules.update(mpyc=None, gmpy2=None, cryptography=None)
+from incrowd.joint import *
+for sys.argv[1:] in (["--help"], ["joint", "certificate", {str(tmp_path / "clinic")!r}]):
+    try:
+        runpy.run_module("incrowd", run_name="__main__")
+    except SystemExit as end:
+        print("status", end.code or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-2:] == ["status 0", "status 2"]
+    assert "pip install 'incrowd[joint]'" in done.stderr

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from cases import log_of
 
-from incrowd import joint, logs
+from incrowd import InputError, SettingsError, joint, logs
 
 NAMES = [*"abcde", *(f"unused {number}" for number in range(40))]
 NO_NOISE = 10**6  # On counts: its scale is a hundredth of their unit.
@@ -78,3 +78,30 @@ def test_the_cap_is_bought_and_the_manifest_holds_only_what_is_public(tmp_path, 
     assert set(settings) == {"epsilon", "delta", "unit", "noise", "spending", "split", "owners", "activities", "cap"}
     assert [each["share"] for each in settings["spending"]] == [0.1, 0.9]
     assert logs.verify(output)
+
+
+def xes_of(path, names):
+    time = '<date key="time:timestamp" value="2024-01-01T00:00:00Z"/>'
+    event = f'<event><string key="concept:name" value="a"/>{time}</event>'
+    labels = ["" if name is None else f'<string key="concept:name" value="{name}"/>' for name in names]
+    path.write_text("<log>" + "".join(f"<trace>{label}{event}</trace>" for label in labels) + "</log>")
+    return path
+
+
+@pytest.mark.parametrize("epsilon", [None, 1])
+@pytest.mark.parametrize("names", [[None], ["x", None], ["x", " "], ["x", "x"]])
+def test_traces_are_never_matched_by_their_place(tmp_path, names, epsilon):
+    parts = [xes_of(tmp_path / "named.xes", ["x#1", "x#2"]), xes_of(tmp_path / "unclear.xes", names)]
+    with pytest.raises(InputError, match=r"unclear\.xes has 1 trace whose concept:name is missing or repeated"):
+        joint.local(parts, activities=["a"], split="events", epsilon=epsilon)
+
+
+@pytest.mark.parametrize(("day", "order", "first"), [("13/01/2024", "dmy", "b"), ("01/13/2024", "mdy", "a")])
+def test_one_case_does_not_settle_how_the_dates_of_the_others_are_read(day, order, first):
+    maker = pl.DataFrame({"case": ["x", "y"], "activity": ["a", "unlisted"], "time": ["02/03/2024", day]})
+    carrier = pl.DataFrame({"case": ["x"], "activity": "b", "time": "2024-02-15"})
+    settings = {"activities": ["a", "b"], "split": "events", "epsilon": NO_NOISE, "cap": 3}
+    with pytest.raises(SettingsError, match="Give --dates"):
+        joint.local([carrier, maker], **settings)
+    graph = joint.local([carrier, maker], dates=order, **settings)
+    assert graph.data.filter(pl.col("source").is_null())["target"].to_list() == [first]

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from incrowd.files.atomic import check_writable
-from incrowd.files.formats import Location, as_path, format_of
+from incrowd.files.formats import Location, as_path, output_format
 from incrowd.files.frames import Flavour
 from incrowd.files.writing import escape_notes, write_table
 from incrowd.joint.holdings import Holding
@@ -77,7 +77,7 @@ class Output(NamedTuple):
         """Checked now, because a run that fails at its end has spent the others' time, and its epsilon."""
         path = None if location is None else as_path(location)
         if path:
-            format_of(path)
+            output_format(path)
             check_writable([path] if terms.epsilon is None else [path, manifest_path(path)], inputs)
         return cls(path, escape_formulas)
 
@@ -171,7 +171,8 @@ def _guarantee(terms: Terms, epsilon: Fraction) -> Guarantee:
     )
     exclusions = [
         "Two parties that pool what they saw, a party that departs from the protocol, and how long its steps take.",
-        "What an owner knows from its own log.",
+        "A break of TLS or of MPyC's masks, or the tiny chance that a mask shows something.",
+        "What an owner knows from its own log, and whether each owner's log could be read.",
         "People with several cases: each case costs epsilon.",
         "Other runs and releases on the same cases: their epsilons add up.",
         "The activities and limits, which were declared public.",

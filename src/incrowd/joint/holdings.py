@@ -12,6 +12,7 @@ from incrowd.errors import InputError
 from incrowd.files.frames import Flavour
 from incrowd.files.reading import Data
 from incrowd.joint.inputs import Input, PartialCases, WholeCases
+from incrowd.joint.matching import require_matchable
 from incrowd.joint.terms import TAG_BITS, TIME_BITS, Terms
 from incrowd.logs.events import LogOptions
 from incrowd.logs.loading import load
@@ -78,6 +79,8 @@ class Holding:
 
 def read_holding(data: Data, terms: Terms, reading: LogOptions) -> Holding:
     log = (load if terms.epsilon is None else load_strictly)(data, **reading)
+    if terms.split == "events":
+        require_matchable(data, reading, is_noisy=terms.epsilon is not None)
     name, notes = log.origin.name, list(log.notes)
     letters = places_in(tidied(log.activities), pl.Series(terms.activities), -1)[log.traces.letters]
     events = log.events.with_columns(letter=letters).filter(letters >= 0)
@@ -88,7 +91,7 @@ def read_holding(data: Data, terms: Terms, reading: LogOptions) -> Holding:
     if empty := log.cases - events["case"].n_unique():
         notes.append(f"Left out {counted(empty, 'case')} with no listed event.")
     if terms.split == "events" and "clock" in events and events["clock"].equals(events["time"]):
-        notes.append("Its times have no offset from UTC. Check that the other owners' times are on the same clock.")
+        notes.append("Its times were read as UTC. If they are local, check that all owners use the same clock.")
     if terms.split == "events" or terms.durations:
         events = events.with_columns(time=_milliseconds(log, events))
     notes = [f"{name}: {note}" for note in notes]
