@@ -1,7 +1,9 @@
+import multiprocessing
 import os
 import socket
 import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from commands import COMMAND
@@ -9,12 +11,52 @@ from commands import COMMAND
 from incrowd import joint
 from incrowd.joint import crew
 
+PRELOADED = [
+    "pytest",
+    "opendp.measurements",
+    "incrowd.joint.worker",
+    "incrowd.logs.methods.private.edges",
+    "scipy.special",
+]
+WORKER = """
+import asyncio, os, sys, incrowd.joint.worker as worker
+for number, pipe in enumerate(pipes):
+    os.dup2(pipe.fileno(), number)
+sys.stdin, sys.argv[1:] = open(0), []
+exec(code, {})
+asyncio.run(worker.main())
+"""
+
+
+class ForkedWorker:
+    """A real process that has its libraries loaded already. To load them takes longer than a small run does."""
+
+    def __init__(self, code):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(PRELOADED)
+        (its_input, our_output), (our_input, its_output) = context.Pipe(duplex=False), context.Pipe(duplex=False)
+        with its_input, its_output, our_input, our_output:
+            names = {"pipes": (its_input, its_output), "code": code}
+            self._process = context.Process(target=exec, args=(WORKER, names))
+            self._process.start()
+            self.stdin = os.fdopen(os.dup(our_output.fileno()), "wb")
+            self.stdout = os.fdopen(os.dup(our_input.fileno()), "rb")
+        self.kill, self.is_running = self._process.kill, self._process.is_alive
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.join()
+        with self.stdout:
+            self.stdin.close()
+
 
 class Site:
     """A folder with a plan for three parties on loopback, of whom the last is a helper."""
 
     def __init__(self, folder):
-        self.folder, self.processes = folder, []
+        self.folder, self.processes, self.threads = folder, [], ThreadPoolExecutor(4)
         with socket.socket() as one, socket.socket() as two, socket.socket() as three:
             for each in (one, two, three):
                 each.bind(("127.0.0.1", 0))
@@ -38,6 +80,12 @@ class Site:
             words += [f"log{number}.csv", "-o", f"graph{number}.csv"]
         return self.run(*words)
 
+    def join(self, number, log=None, *, plan="plan.toml", key=None, timeout=60):
+        """As `start`, but from Python, which spares loading the command. It gives a future."""
+        output = None if log is None else self.folder / f"graph{number}.csv"
+        settings = {"party": number, "key": self.folder / f"{key or number}.key", "timeout": timeout}
+        return self.threads.submit(joint.party, self.folder / plan, log, output, **settings)
+
     def run(self, *words):
         paths = [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]  # noqa: PTH100
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -55,17 +103,21 @@ def site(tmp_path):
     for process in site.processes:
         with process:
             process.kill()
+    site.threads.shutdown()
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def in_workers(monkeypatch):
-    """Run some code in each worker before it starts."""
+    """Workers of the test's own process are forked, and first run any code given here. A command's start as usual."""
+    codes, started = [], []
 
-    def prepare(code):
-        start = "import asyncio, incrowd.joint.worker as worker; asyncio.run(worker.main())"
-        monkeypatch.setattr(crew, "_COMMAND", (sys.executable, "-c", f"{code}\n{start}"))
+    def start(*_, **__):
+        started.append(worker := ForkedWorker("\n".join(codes)))
+        return worker
 
-    return prepare
+    monkeypatch.setattr(crew, "subprocess", SimpleNamespace(PIPE=None, Popen=start))
+    yield codes.append
+    assert not [worker for worker in started if worker.is_running()]
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ from incrowd.joint.oblivious import merging_network
 LETTERS = list("abcde")
 NOON = datetime(2024, 5, 1, 12)
 SMALL_BATCHES = """
-import incrowd.joint.runtime as runtime; runtime.PRODUCTS_AT_ONCE = 150
-import incrowd.joint.oblivious as oblivious; oblivious.COMPARISONS_AT_ONCE = 8
+from incrowd.joint import event_split, oblivious, runtime
+runtime.PRODUCTS_AT_ONCE = oblivious.PRODUCTS_AT_ONCE = event_split.PRODUCTS_AT_ONCE = 150
+oblivious.COMPARISONS_AT_ONCE = 8
 """
 
 

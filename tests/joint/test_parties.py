@@ -3,13 +3,14 @@
 import os
 import signal
 import socket
+from concurrent.futures import Future
 from pathlib import Path
 
 import polars as pl
 import pytest
 from cases import log_of, random_traces
 
-from incrowd import logs
+from incrowd import joint, logs
 
 ONE, OTHER = log_of(["abc", "ab"]), log_of(["ba", "abc", "e"])
 SLOW = 'split = "events"\ncase_limit = 2000\nlength_limit = 5'
@@ -22,6 +23,10 @@ def wait_for(process, words):
 
 def failure_of(process):
     """Workers share their parent's standard error, so this also waits until they are gone."""
+    if isinstance(process, Future):
+        with pytest.raises(joint.PartyError) as failure:
+            process.result(60)
+        return str(failure.value)
     _, errors = process.communicate(timeout=60)
     assert process.returncode == 2, errors
     assert "Traceback" not in errors
@@ -44,20 +49,21 @@ def test_strangers_are_refused_and_the_right_parties_still_finish(site):
     site.plan(certificates=("stranger", "2", "3"), name="strange.toml")
     site.plan(certificates=("2", "1", "3"), name="swapped.toml")
     helper = site.start(3)
-    stranger = site.start(1, ONE, plan="strange.toml", key="stranger", timeout=2)
+    wait_for(helper, "Waiting")
+    stranger = site.join(1, ONE, plan="strange.toml", key="stranger", timeout=2)
     wait_for(helper, "refused: it has a certificate that the plan does not give it")
-    assert "our certificate is not in its plan" in failure_of(stranger)
-    second_as_first = site.start(1, ONE, plan="swapped.toml", key="2")
+    second_as_first = site.join(1, ONE, plan="swapped.toml", key="2", timeout=2)
     wait_for(helper, "refused: it has a certificate that is not that of party 1")
-    second_as_first.terminate()
-    second_as_first.communicate(timeout=60)
+    assert "our certificate is not in its plan" in failure_of(stranger)
+    assert "did not join" in failure_of(second_as_first)
     with socket.create_connection(("127.0.0.1", site.ports[2])):  # A silent caller holds nobody up.
         with pytest.raises(OSError):  # noqa: PT011 - Another loopback address, on which the helper must not listen.
             socket.create_connection(("127.0.0.2", site.ports[2]), timeout=1).close()
-        parties = [site.start(1, ONE), site.start(2, OTHER), helper]
+        first, parties = site.join(1, ONE), [site.start(2, OTHER), helper]
         summaries = [party.communicate(timeout=60)[0] for party in parties]
-    assert [party.returncode for party in parties] == [0, 0, 0]
-    assert "A helper does not get it" in summaries[2]
+    assert [party.returncode for party in parties] == [0, 0]
+    assert first.result(60).cases == 5
+    assert "A helper does not get it" in summaries[1]
     for number in (1, 2):
         assert pl.read_csv(site.folder / f"graph{number}.csv").equals(
             logs.dfg(log_of(["abc", "ab", "ba", "abc", "e"])).data
@@ -67,7 +73,7 @@ def test_strangers_are_refused_and_the_right_parties_still_finish(site):
 def test_all_hear_of_a_setting_that_differs(site):
     site.plan('split = "cases"\nepsilon = 1')
     site.plan('split = "cases"\nepsilon = 2', name="other.toml")
-    for party in [site.start(1, ONE), site.start(2, OTHER, plan="other.toml"), site.start(3)]:
+    for party in [site.join(1, ONE), site.join(2, OTHER, plan="other.toml"), site.join(3)]:
         assert "disagree on epsilon." in failure_of(party)
     assert not list(site.folder.glob("graph*"))
 
@@ -76,7 +82,7 @@ def test_a_missing_party_is_named(site):
     site.plan()
     helper = site.start(3)
     wait_for(helper, "Waiting")
-    for party in [site.start(1, ONE, timeout=2), helper]:
+    for party in [site.join(1, ONE, timeout=2), helper]:
         assert "Party 2 did not join within 2 seconds" in failure_of(party)
 
 
@@ -85,10 +91,9 @@ def test_a_missing_party_is_named(site):
 def test_a_party_that_dies_or_hangs_stops_all_and_leaves_earlier_output(site, how, message):
     site.plan(SLOW)
     (site.folder / "graph1.csv").write_text("earlier")
-    second, helper = site.start(2, OTHER), site.start(3)
-    for party in (second, helper):
-        wait_for(party, "Waiting")
-    first = site.start(1, ONE, timeout=4)
+    second, helper = site.start(2, OTHER), site.join(3)
+    wait_for(second, "Waiting")
+    first = site.join(1, ONE, timeout=3)
     wait_for(second, "All parties are here")
     (worker,) = workers_of(second)
     if how == "killed":

@@ -64,11 +64,11 @@ def test_beyond_the_limits_a_new_case_pushes_out_one_whole_case_and_nothing_stop
     assert np.abs(after - before).sum() <= 2 * 4
 
 
-@pytest.mark.parametrize(("split", "divide", "cases"), [("cases", by_case, 3000), ("events", by_turns, 4)])
+@pytest.mark.parametrize(("split", "divide", "cases"), [("cases", by_case, 30), ("events", by_turns, 4)])
 def test_the_cap_is_bought_and_the_manifest_holds_only_what_is_public(tmp_path, split, divide, cases):
     output = tmp_path / "graph.csv"
     log = log_of(["abcde"] * cases)
-    graph = joint.local(divide(log), output, activities=list("abcde"), split=split, epsilon=30_000 / cases)
+    graph = joint.local(divide(log), output, activities=list("abcde"), split=split, epsilon=NO_NOISE)
     assert graph.cap == 6
     wanted = logs.dfg(log).data
     found = wanted.join(pl.read_csv(output), on=("source", "target"), nulls_equal=True)

@@ -11,16 +11,17 @@ from incrowd import joint
 from incrowd.joint.links import HEADER, Kind, frame
 from incrowd.joint.plan import read_plan
 
-# For each 40 or more parabolas of which a party gets three points, it prints whether they all have roots.
+# For each 40 or more parabolas of which a party gets three points, it notes whether they all have roots.
 WATCH_PARABOLAS = """
-import sys, gmpy2, mpyc.thresha as thresha
+import gmpy2, mpyc.thresha as thresha
 recombine = thresha.np_recombine
 
 def watching(field, points):
     if len(points) == 3 and len(points[0][1]) >= 40:
         low, middle, high = (values[:40] for _, values in sorted(points, key=lambda point: point[0]))
         discriminants = (high - low) ** 2 - 8 * middle * (high + low - 2 * middle)
-        print("roots:", all(gmpy2.legendre(each, field.modulus) >= 0 for each in discriminants), flush=True)
+        with open(NOTES, "a") as notes:
+            print(all(gmpy2.legendre(each, field.modulus) >= 0 for each in discriminants), file=notes)
     return recombine(field, points)
 
 thresha.np_recombine = watching
@@ -64,14 +65,14 @@ def test_a_pickle_in_place_of_shares_is_never_loaded(site):
     assert not (site.folder / "unpickled").exists()
 
 
-def test_no_party_sees_a_bare_product_of_two_sharings(in_workers, capfd):
+def test_no_party_sees_a_bare_product_of_two_sharings(in_workers, tmp_path):
     """It would be a parabola that factors into the two lines, and one's own share then gives the secret.
 
     A parabola that was made random has roots only half of the time.
     """
-    in_workers(WATCH_PARABOLAS)
+    in_workers(f"NOTES = {str(tmp_path / 'seen')!r}{WATCH_PARABOLAS}")
     log = log_of(["a"] * 40)
     assert joint.local([log[:20], log[20:]], activities=["a"], split="events").cases == 40
-    seen = capfd.readouterr().err
+    seen = (tmp_path / "seen").read_text()
     assert "False" in seen
     assert "True" not in seen
