@@ -182,7 +182,7 @@ def test_no_way_of_registering_again_gives_fresh_budget(either):
     either.register("declared", either.rows[:8], epsilon=1, budget_of="copy")
     either.ask(name="converted", epsilon="0.1")
     assert {either.left(name) for name in ("visits", "copy", "timeless", "converted", "declared")} == {"0.5"}
-    for terms in ({"epsilon": 2}, {"delta": "1e-6"}, {"person": "patient"}, {"consent": "opt-in"}):
+    for terms in ({"epsilon": 2}, {"delta": "1e-6"}, {"person": "patient", "max_cases": 1}, {"consent": "opt-in"}):
         with pytest.raises(ConflictError, match="budget already"):
             either.register("again", **{"epsilon": 1} | terms)
     with pytest.raises(ConflictError, match="share 1 case with"):

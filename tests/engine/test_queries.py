@@ -206,7 +206,8 @@ def test_a_log_with_no_times_has_no_periods(clinic):
 def test_what_cannot_be_registered(clinic):
     for options in (
         {"max_cases": 2},
-        {"person": "patient", "attributes": "patient"},
+        {"person": "patient"},
+        {"person": "patient", "max_cases": 2, "attributes": "patient"},
         {"attributes": "case"},
         {"activities": ["other"]},
         {"retention_days": 0},
@@ -216,6 +217,6 @@ def test_what_cannot_be_registered(clinic):
     ):
         with pytest.raises(SettingsError):
             clinic.register(**options)
-    with pytest.raises(InputError, match="1 case with no 'patient'"):
+    with pytest.raises(InputError, match="1 case with no --person"):
         clinic.register_people(rows=[row | {"patient": None} for row in clinic.rows[:3]] + clinic.rows[3:])
     assert clinic.sql("SELECT * FROM cohorts") == []

@@ -1,28 +1,36 @@
-"""From a log file to the little that the engine keeps of it."""
+"""From a log file to the little that the engine keeps of it.
+
+Privacy: a case's record and id follow from that case, the header and the flags. No other case has a say in them.
+"""
 
 import hashlib
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from incrowd.engine import clock
 from incrowd.engine.records import encoded
-from incrowd.engine.storage.store import Store
+from incrowd.engine.storage.store import Store, plain_id
 from incrowd.errors import InputError, SettingsError
+from incrowd.files.formats import is_xes
 from incrowd.files.identifiers import identifiers
-from incrowd.files.numbers import numbers
 from incrowd.files.reading import sha256_of
 from incrowd.files.xes.flattening import CASE_PREFIX
 from incrowd.logs.events import LogOptions
 from incrowd.logs.methods.private.cases import places_in, tidied
 from incrowd.logs.model import Log
-from incrowd.logs.strict import load_strictly
+from incrowd.logs.strict import case_attribute, load_strictly
 from incrowd.results import counted
 from incrowd.settings import Names
+
+_NUMBERED_TRACES = "Traces with no name of their own"  # How the reader's note on them begins.
+# For each --decimal: the numbers that are written in that style, and its mark for thousands.
+_STYLES = {
+    "point": (r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$", ","),
+    "comma": (r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$", "."),
+}
 
 
 class Fingerprints(NamedTuple):
@@ -53,11 +61,13 @@ def take_in(file: Path, activities: pl.Series, person: str | None, attributes: N
     if not log.events.height:
         raise InputError(f"{file} has no events. Register a log that has some.")
     notes = list(log.notes)
-    person_column = None if person is None else _of_whole_cases(log, [person], "--person")[0]
-    declared = _of_whole_cases(log, attributes, "--attributes")
+    person_column, persons = (None, None) if person is None else _of_whole_cases(log, person, "--person")
+    declared = _declared(log, attributes)
     if person_column in declared:
         raise SettingsError("--attributes cannot hold the --person column, as ids are not stored. Leave it out.")
     has_times = "time" in log.events
+    if is_xes(file) and not has_times and reading.get("time") is None:  # One case with a time would change it.
+        raise SettingsError(f'{file} has no times. Say so with --time "".')
     letters = pl.Series(places_in(tidied(log.activities), activities, -1)[log.traces.letters])
     times = (
         log.events["time"].dt.epoch("us") if has_times else pl.repeat(None, len(letters), dtype=pl.Int64, eager=True)
@@ -71,7 +81,7 @@ def take_in(file: Path, activities: pl.Series, person: str | None, attributes: N
         return log.per_case(summary, letter=letters, moment=times)
 
     is_kept = pl.col("letter") >= 0
-    values = [_as_text(log, name) for name in declared]
+    values = [_as_text(name, column, reading.get("decimal"), notes) for name, column in declared.items()]
     records = pl.DataFrame(
         {
             "activities": per_case(pl.col("letter").filter(is_kept)).fill_null([]),
@@ -79,50 +89,62 @@ def take_in(file: Path, activities: pl.Series, person: str | None, attributes: N
         }
     ).with_columns(attributes=pl.concat_list(values) if values else pl.lit([], pl.List(pl.String)))
     ended = per_case(pl.col("moment").max()).fill_null(clock.microseconds(clock.now()))
-    cases = pl.DataFrame({"id": _ids(log, person_column), "ended": ended, "record": encoded(records)})
+    cases = pl.DataFrame({"id": _ids(log, persons), "ended": ended, "record": encoded(records)})
     fingerprints = Fingerprints(sha256_of(file), *_of_content(log, cases["id"]))
-    person_column = person_column and _bare(person_column).casefold()
-    return Intake(cases, person_column, list(map(_bare, declared)), has_times, fingerprints, notes)
+    return Intake(cases, person_column and person_column.casefold(), list(declared), has_times, fingerprints, notes)
 
 
-def _bare(name: str) -> str:
-    return name.removeprefix(CASE_PREFIX)
+def _declared(log: Log, attributes: Names) -> dict[str, pl.Series]:
+    """Sorted, as analysts see the names, and in XES the order of the keys depends on the cases."""
+    written = [attributes] if isinstance(attributes, str) else list(attributes)
+    if is_xes(log.origin.path):
+        names = {part.strip() for each in written for part in each.split(",")}
+    else:
+        names = set(log.attribute_names(written, "--attributes"))
+    found = dict(_of_whole_cases(log, name, "--attributes") for name in names)
+    if len(found) < len(names):
+        raise SettingsError(f"--attributes: two of them differ only by {CASE_PREFIX!r}. Rename one.")
+    if unnameable := [name for name in found if set(name) & set("<>=!")]:
+        raise SettingsError(f"--attributes: no filter could name {unnameable[0]!r}. Rename it, without <, >, = and !.")
+    return dict(sorted(found.items()))
 
 
-def _of_whole_cases(log: Log, names: Names, flag: str) -> list[str]:
-    found = log.attribute_names(names, flag)
-    if flag == "--person" and len(found) != 1:
-        raise SettingsError("--person names one column.")
-    for name in found:
-        if not log.is_constant(name):
-            raise SettingsError(f"{flag}: {name!r} varies within cases. Name an attribute of whole cases.")
-        if flag == "--attributes" and set(name) & set("<>=!"):
-            raise SettingsError(f"{flag}: no filter could name {name!r}. Rename it, without <, >, = and !.")
-    if len(set(map(_bare, found))) < len(found):
-        raise SettingsError(f"{flag}: two of them differ only by {CASE_PREFIX!r}. Rename one.")
-    return found
+def _of_whole_cases(log: Log, written: str, flag: str) -> tuple[str, pl.Series]:
+    name, values = case_attribute(log, written, flag)
+    if name in log.event_attributes and not log.is_constant(name):
+        raise SettingsError(f"{flag}: {name!r} varies within cases. Name an attribute of whole cases.")
+    return name.removeprefix(CASE_PREFIX), values
 
 
-def _ids(log: Log, person: str | None) -> pl.Series:
-    ids = log.ids.cast(pl.String) if person is None else identifiers(log.case_values(person))
+def _ids(log: Log, persons: pl.Series | None) -> pl.Series:
+    if persons is None and any(note.startswith(_NUMBERED_TRACES) for note in log.notes):
+        raise InputError(
+            f"{log.origin.name}: some traces have no name, or share one, so consent and erasure would miss them. "
+            "Give each its own concept:name, or give --person."
+        )
+    ids = log.ids.cast(pl.String) if persons is None else identifiers(tidied(persons))
     if missing := ids.null_count():
         raise InputError(
-            f"{log.origin.name}: {counted(missing, 'case')} with no {'id' if person is None else repr(person)}. "
+            f"{log.origin.name}: {counted(missing, 'case')} with no {'id' if persons is None else '--person'}. "
             "Nobody could ask for their erasure. Fill that in, or remove them."
         )
-    ids = tidied(ids)
-    if person is None and not ids.is_unique().all():
+    ids = pl.Series(list(map(plain_id, ids)), dtype=pl.String)
+    if persons is None and not ids.is_unique().all():
         raise InputError(f"{log.origin.name}: some cases share an id. Make the ids distinct, or give --person.")
     return ids
 
 
-def _as_text(log: Log, name: str) -> pl.Series:
-    values = log.case_values(name)
-    if values.dtype == pl.String and values.str.contains(r"\d,\d").any():
-        with suppress(InputError):  # Then it is text, and no number with a comma.
-            source = replace(log.origin, frame=values.to_frame(name), positions=np.arange(len(values)))
-            values = numbers(source, name, "")
-    return values.cast(pl.String).alias(name)
+def _as_text(name: str, values: pl.Series, decimal: str | None, notes: list[str]) -> pl.Series:
+    """Each value by itself: a guess at the style of the column would let one case change all the others."""
+    text = (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String).alias(name)
+    text = text.str.strip_chars().replace("", None)
+    if values.dtype == pl.String and decimal:
+        pattern, thousands = _STYLES[decimal]
+        plain = text.str.replace_all(thousands, "", literal=True).str.replace(",", ".", literal=True)
+        return plain.zip_with(text.str.contains(pattern).fill_null(False), text)
+    if unclear := int(text.str.contains(r"^[-+]?\d+(,\d{3}([.,]\d+)*|(\.\d{3})+,\d+)$").sum()):
+        notes.append(f"Filters take {counted(unclear, 'value')} of {name!r} as text. For numbers, give --decimal.")
+    return text
 
 
 def _of_content(log: Log, ids: pl.Series) -> list[str]:

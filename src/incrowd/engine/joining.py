@@ -10,7 +10,7 @@ from sqlalchemy import insert, select, update
 from incrowd.engine import catalogue, checks, clock, ledger, people
 from incrowd.engine.intake import Intake
 from incrowd.engine.refusals import ConflictError
-from incrowd.engine.storage.schema import cases, claims, cohorts, consents, datasets, erasures, tokens
+from incrowd.engine.storage.schema import cases, claims, cohorts, consents, datasets, departures, erasures, tokens
 from incrowd.engine.storage.store import Store, Turn
 from incrowd.results import counted
 
@@ -92,13 +92,20 @@ def _names_people(turn: Turn, cohort: int) -> bool:
 
 
 def _refuse_overlap(store: Store, turn: Turn, intake: Intake) -> None:
-    """An extract or a longer export of a stored log has cases with the same id and end, in some time zone."""
+    """An extract or a longer export of a stored log has cases with the same id and end, in some time zone.
+
+    Of people who were removed only the id is left to go by.
+    """
     gap = (pl.col("ended") // _MINUTE - pl.col("stored") // _MINUTE).abs()
     for dataset in catalogue.every(turn.connection):
         rows = turn.execute(select(cases.c.person, cases.c.ended).where(cases.c.dataset == dataset.id))
         stored = pl.DataFrame(list(map(tuple, rows)), {"person": pl.String, "stored": pl.Int64}, orient="row")
-        both = intake.under(store, dataset.cohort).with_row_index().join(stored, on="person")
-        if shared := both.filter(gap <= 14 * 60, gap % 15 == 0)["index"].n_unique():
+        removed = people.erased(turn.connection, dataset.cohort).union(
+            turn.connection.scalars(select(departures.c.person).where(people.in_cohort(departures, dataset.cohort)))
+        )
+        both = intake.under(store, dataset.cohort).with_row_index().join(stored, on="person", how="left")
+        is_known = ((gap <= 14 * 60) & (gap % 15 == 0)) | pl.col("person").is_in(list(removed))
+        if shared := both.filter(is_known)["index"].n_unique():
             raise ConflictError(
                 f"This log seems to share {counted(shared, 'case')} with {dataset.name!r}. Give --budget-of "
                 f"{dataset.name}, so that nobody is under two budgets, or --own-budget if these are other people."

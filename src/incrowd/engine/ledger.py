@@ -86,10 +86,14 @@ def charge(turn: Turn, cohort: Any, analyst: str, share: Account | None, cost: C
         turn.execute(_SET_SHARE, {"whose": cohort.id, "who": analyst} | share.paying(cost, f"{analyst}'s share"))
 
 
-def check_delta(turn: Turn, cohort: int, delta: Fraction) -> None:
+def is_too_large(turn: Turn, cohort: int, delta: Fraction) -> bool:
     """It looks at the data, so it is for stewards only."""
     counting = select(func.count(cases.c.person.distinct())).where(in_cohort(cases, cohort))
-    if delta and delta * turn.execute(counting).scalar_one() >= 1:
+    return delta > 0 and bool(delta * turn.execute(counting).scalar_one() >= 1)
+
+
+def check_delta(turn: Turn, cohort: int, delta: Fraction) -> None:
+    if is_too_large(turn, cohort, delta):
         raise SettingsError(
             "--delta is one over the number of people or more, so it would allow someone's case to be given out as it "
             "is. Give far less, such as 1e-8."

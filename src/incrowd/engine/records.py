@@ -78,7 +78,7 @@ class Records:
     def _test(self, condition: Condition) -> pl.Expr:
         value = pl.col("attributes").list.get(self.dataset.attributes.index(condition.attribute))
         if condition.is_numeric:
-            number = value.cast(pl.Float64, strict=False).fill_nan(None)
+            number = _spelt_alike(value).cast(pl.Float64, strict=False).fill_nan(None)
             passes: pl.Expr = _SIGNS[condition.sign](number, float(condition.value))
             return passes
         choices = pl.select(_spelt_alike(pl.lit(pl.Series(condition.value.split("|"))))).to_series()
@@ -87,4 +87,6 @@ class Records:
 
 
 def _spelt_alike(text: pl.Expr) -> pl.Expr:
-    return text.str.strip_chars().str.normalize("NFC").str.to_lowercase().str.replace(r"^(-?\d+)\.0+$", "${1}")
+    """A comma is a decimal mark unless three digits follow it."""
+    text = text.str.strip_chars().str.normalize("NFC").str.to_lowercase()
+    return text.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}").str.replace(r"^(-?\d+)\.0+$", "${1}")

@@ -16,11 +16,10 @@ from incrowd.engine.storage.store import Store, Turn
 from incrowd.errors import SettingsError
 from incrowd.logs.events import LogOptions
 from incrowd.logs.methods.private.alphabet import Activities, read_activities
+from incrowd.logs.methods.private.terms import MOST_CASES_EACH
 from incrowd.noise.accounting import Amount, in_plain_words
 from incrowd.results import PRIVATE, Result, Section, counted
 from incrowd.settings import Names, one_of
-
-_MOST_CASES_OF_A_PERSON = 1000
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,10 +56,10 @@ def register(
     **reading: Unpack[LogOptions],
 ) -> Registered:
     name, total = checks.name("A data set's name", name), Cost(checks.epsilon(epsilon), checks.delta(delta))
+    if (person is None) != (max_cases is None):
+        raise SettingsError("--person and --max-cases go together: the column, and how many cases of each count.")
     if max_cases is not None:
-        checks.within("--max-cases", max_cases, 1, _MOST_CASES_OF_A_PERSON)
-        if person is None:
-            raise SettingsError("--max-cases needs --person.")
+        checks.within("--max-cases", max_cases, 1, MOST_CASES_EACH)
     if own_budget and budget_of is not None:
         raise SettingsError("Give either --budget-of or --own-budget.")
     if retention_days is not None:
@@ -93,8 +92,14 @@ def register(
         if kept.height:
             rows = kept.with_columns(dataset=entry.sequence, number=pl.int_range(pl.len()))
             turn.execute(insert(cases), rows.to_dicts())
-        if cohort.epsilon_spent == "0":  # Later the total is fixed, and a log that has grown must still get in.
-            ledger.check_delta(turn, cohort.id, total.delta)
+        account = ledger.Account.of(cohort)
+        if cohort.epsilon_spent == "0":
+            ledger.check_delta(turn, cohort.id, account.allowed.delta)
+        elif ledger.is_too_large(turn, cohort.id, account.left.delta):  # The total is fixed, and logs do grow.
+            notes.append(
+                "The delta that is left is now one over the number of people or more. A query that spends much of it "
+                "may give out someone's case as it is, so give only small shares of it."
+            )
     store.scrub()
     if beyond := kept.filter(pl.int_range(pl.len()).over("person") >= (max_cases or 1)).height:
         notes.append(
@@ -102,7 +107,6 @@ def register(
         )
     if cohort.consent == people.OPT_IN:
         notes.append("Queries see only the people who have allowed their purpose: see `incrowd engine consent`.")
-    account = ledger.Account.of(cohort)
     promise = "Over all answers together: " + in_plain_words(*account.allowed, "case" if person is None else "person")
     return Registered(
         name, kept.height, kept["person"].n_unique(), account.as_texts()["epsilon_left"], promise, (*notes,)

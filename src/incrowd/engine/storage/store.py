@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import re
 import threading
 import unicodedata
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ from incrowd.files.formats import Location, as_path
 
 GENESIS = "0" * 64
 
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")
+
 # Statements on the path of a query are built once: building one takes longer than running it.
 _LOCK = update(state).values(head=state.c.head).returning(state.c.sequence, state.c.head)
 _ADVANCE = update(state).values(sequence=bindparam("last"), head=bindparam("newest"))
@@ -40,6 +43,12 @@ def canonical(value: Any) -> str:
 
 def chained(previous: str, body: str) -> str:
     return hashlib.sha256((previous + body).encode()).hexdigest()
+
+
+def plain_id(text: str) -> str:
+    """One spelling of an id, whether it is typed or read. Another export may write 17850 as 17850.0."""
+    text = unicodedata.normalize("NFC", text.strip()).replace("\u00a0", " ").replace("\u202f", " ")
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 class Turn:
@@ -108,7 +117,7 @@ class Store:
         return hmac.digest(self._key, json.dumps(parts).encode(), "sha256")[:16].hex()
 
     def pseudonym(self, cohort: int, person: str) -> str:
-        return self.digest("person", cohort, unicodedata.normalize("NFC", person.strip()))
+        return self.digest("person", cohort, plain_id(person))
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -140,7 +149,7 @@ class Store:
             if not databases.overwrite_deleted(connection):
                 raise StorageError(
                     "The events are deleted, but another program keeps their bytes from being overwritten. "
-                    "Close it, and run `incrowd engine sweep`."
+                    "Close it, and run `incrowd engine sweep` as the owner of the database."
                 )
         with self.writing() as turn:
             turn.execute(update(state).where(state.c.unscrubbed == due).values(unscrubbed=0))
