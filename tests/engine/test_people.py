@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from incrowd.engine import auditing, removal
-from incrowd.engine.refusals import ConflictError, MissingError
+from incrowd.engine import auditing, people, removal
+from incrowd.engine.refusals import ConflictError, MissingError, StorageError
 from incrowd.engine.storage import databases
 
 
@@ -51,9 +51,12 @@ def test_erasure_leaves_no_bytes_refunds_nothing_and_lasts(either):
     either.register_people("copy")
     assert either.count() == 30
     assert traces_left(either, 3) == traces_left(either, 23) == [True, True]
+    people.decide(either.store, "subject", *people.named(either.store, "visits", ["patient-03"]), "own words", False)
+    assert b"own words" in stored_bytes(either)
     receipt = either.erase("patient-03")
     assert traces_left(either, 3) == traces_left(either, 23) == [False, False]
     assert traces_left(either, 4) == [True, True]
+    assert b"own words" not in stored_bytes(either)
     assert either.left() == "990000"
     assert (either.count(), either.count(name="copy")) == (28, 28)
     assert either.erase("patient-03") == receipt == either.notice("patient-03").erasure
@@ -83,6 +86,21 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_next_sweep(either, mon
     assert (either.count(), traces_left(either, 3)) == (28, [True, True])
     removal.sweep(either.store)
     assert traces_left(either, 3) == [False, False]
+
+
+def test_an_older_transaction_puts_off_the_overwriting_and_that_is_said(postgres, make_clinic, monkeypatch):
+    clinic = make_clinic(postgres)
+    clinic.register_people()
+    monkeypatch.setattr(databases, "_PAUSES", [0])
+    with clinic.store.reading() as other:
+        other.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        other.exec_driver_sql("SELECT 1")
+        with pytest.raises(StorageError, match="another program"):
+            clinic.erase("patient-03")
+        assert traces_left(clinic, 3) == [True, True]
+    monkeypatch.undo()
+    removal.sweep(clinic.store)
+    assert traces_left(clinic, 3) == [False, False]
 
 
 def test_retention_holds_at_registration_and_before_each_query(either, set_date):

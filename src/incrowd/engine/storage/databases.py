@@ -12,6 +12,7 @@ from incrowd.engine.storage.folder import SQLITE
 from incrowd.errors import SettingsError
 
 _PATIENCE = 120  # Seconds to wait for another writer.
+_PAUSES = (0, 0.05, 0.5, 2)  # Before each try at a rewrite. Other servers' transactions are short.
 
 
 def connect(folder: Path, database: str | None) -> Engine:
@@ -46,11 +47,10 @@ def _sqlite(folder: Path) -> sqlite3.Connection:
 
 
 def overwrite_deleted(connection: Connection) -> bool:
-    """Rewrite the cases, and say whether it worked. It needs a connection outside any transaction."""
+    """Rewrite the cases and consents, and say whether it worked. It needs a connection outside any transaction."""
     if connection.dialect.name == "postgresql":
         connection = connection.execution_options(isolation_level="AUTOCOMMIT")
-        connection.exec_driver_sql("VACUUM FULL cases")
-        return True
+        return all(_rewritten(connection, table) for table in ("cases", "consents"))
     # secure_delete misses the copies that are left behind when rows move between pages.
     connection.exec_driver_sql("VACUUM")
     deadline = time.monotonic() + _PATIENCE
@@ -59,3 +59,16 @@ def overwrite_deleted(connection: Connection) -> bool:
             return False
         time.sleep(0.02)  # It does not wait for another checkpoint by itself.
     return True
+
+
+def _rewritten(connection: Connection, table: str) -> bool:
+    """VACUUM FULL reports success also if it skips the table, or copies deleted rows for an older transaction."""
+    entry = f"FROM pg_class WHERE oid = '{table}_pkey'::regclass"  # Unlike the table, its index counts those rows.
+    before = connection.exec_driver_sql(f"SELECT relfilenode {entry}").scalar_one()
+    copied_only_live_rows = f"reltuples <= (SELECT count(*) FROM {table})::real"
+    for pause in _PAUSES:
+        time.sleep(pause)
+        connection.exec_driver_sql(f"VACUUM FULL {table}")
+        if connection.exec_driver_sql(f"SELECT relfilenode <> {before} AND {copied_only_live_rows} {entry}").scalar():
+            return True
+    return False

@@ -35,6 +35,7 @@ def upgrade() -> None:
     op.create_index("uses_by_request", "uses", ["analyst", "request_id"], unique=True)
     if op.get_bind().dialect.name == "postgresql":  # Its planner would keep sample values, which outlive erasure.
         op.execute("ALTER TABLE cases ALTER record SET STATISTICS 0, ALTER ended SET STATISTICS 0")
+        op.execute("ALTER TABLE consents ALTER purpose SET STATISTICS 0")
 
 
 def _create(table: str, key: str, required: str, optional: str = "", **types: Any) -> None:
