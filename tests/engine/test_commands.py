@@ -60,10 +60,29 @@ def test_an_exhausted_budget_is_status_3(clinic):
     assert (done.returncode, done.stdout, done.stderr.count("Error")) == (3, "", 1)
 
 
-def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sqlalchemy", None)
-    with pytest.raises(SettingsError, match=r"pip install '\.\[server\]'"):
-        engine("init", tmp_path / "new")
+def test_without_the_extra_help_works_and_commands_say_what_to_install(tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys("alembic anyio fastapi httpx psycopg sqlalchemy starlette uvicorn".split()))
+from incrowd.cli.app import app, main
+from incrowd.engine import Client
+for words in (["--help"], ["engine", "serve", "--help"]):
+    app(words, standalone_mode=False)
+main()
+"""
+    words = [sys.executable, "-c", script, "engine", "init", tmp_path / "new"]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout.count("Usage:")) == (2, 2)
+    assert "pip install '.[server]'" in done.stderr
+
+
+def test_a_withdrawal_from_an_unknown_purpose_is_warned_of(clinic):
+    clinic.register()
+    clinic.share()
+    clinic.ask(purpose="planning")
+    words = ["consent", str(clinic.folder), "visits", "--withdraw", "--person", "visit-01", "--purpose"]
+    said = {each: CliRunner().invoke(app, [*words, each]).stderr for each in ("Audit", "planning", "*", "audti")}
+    assert [purpose for purpose, text in said.items() if "spelling" in text] == ["audti"]
 
 
 def test_serving_refuses_unsafe_or_broken_settings(clinic, tmp_path):
@@ -83,7 +102,7 @@ def test_no_plain_http_beyond_loopback(clinic, monkeypatch):
         engine("serve", clinic.folder, "--host", "0.0.0.0")
 
 
-def test_serving_with_tls(clinic, tmp_path):
+def test_serving_with_tls_until_it_is_stopped(clinic, tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     making = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext"
     subprocess.run([*making.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key], check=True)
@@ -91,7 +110,8 @@ def test_serving_with_tls(clinic, tmp_path):
     clinic.share()
     token, tls = clinic.token("analyst"), ssl.create_default_context(cafile=certificate)
     flags = "--port", "0", "--tls-cert", certificate, "--tls-key", key, "--tls-client-ca", certificate
-    with subprocess.Popen([*COMMAND, "engine", "serve", clinic.folder, *flags], stdout=subprocess.PIPE) as server:
+    words = [*COMMAND, "engine", "serve", clinic.folder, *flags]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
         try:
             address = server.stdout.readline().split()[-1].decode()
             assert address.startswith("https://127.0.0.1:")
@@ -102,3 +122,4 @@ def test_serving_with_tls(clinic, tmp_path):
                 assert client.query("visits", "cases", epsilon=10_000, purpose="audit").rows == ([30],)
         finally:
             server.terminate()
+        assert (server.communicate()[1], server.returncode) == (b"Stopped.\n", 0)

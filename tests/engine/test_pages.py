@@ -48,7 +48,14 @@ def test_the_steward_sees_budgets_and_use_as_text(visit, clinic):
 
 def test_a_person_sees_use_withdraws_and_is_erased(visit, clinic):
     page = visit(clinic.token("subject"))
-    assert page.locator("#uses td").all_inner_texts()[1:] == ["ana", MARKUP, "visits", "cases", "0.25", "No"]
+    assert page.locator("#uses td").all_inner_texts()[1:] == [
+        "ana",
+        MARKUP,
+        "visits",
+        "The number of cases",
+        "0.25",
+        "No",
+    ]
     assert page.locator("img, script").count() == 0
     press(page, "Withdraw", page.locator("#consents tr", has_text="onerror"))
     assert (clinic.count(purpose=MARKUP), clinic.count()) == (28, 30)

@@ -8,6 +8,7 @@ import pytest
 
 from incrowd import BudgetError, IncrowdError, SettingsError
 from incrowd.engine import Client, clock, mechanisms, tokens
+from incrowd.engine.queries import KINDS
 from incrowd.engine.web import api, pages
 from incrowd.engine.web.site import COOKIE
 
@@ -95,6 +96,14 @@ def test_every_role_against_every_route(ready):
         assert [http.get(path).status_code for path in ("/docs", "/redoc")] == [404, 404]
 
 
+def test_a_person_reads_every_kind_of_query_in_plain_words(ready):
+    for kind in KINDS:
+        ready.ask(kind, epsilon="0.1")
+    with ready.serving() as address, connect(address) as http:
+        page = http.get("/me", headers=signed_in(http, ready.token("subject"))[0]).text
+    assert (page.count("<td>operator</td>"), "dfg" in page) == (len(KINDS), False)
+
+
 def test_a_route_that_names_no_role_is_closed(ready):
     with ready.serving(add_routes=lambda app: app.get("/new")(lambda: "secret")) as address, connect(address) as http:
         statuses = [http.get("/new", headers=bearing(token)).status_code for token in ("", ready.token("steward"))]
@@ -178,6 +187,8 @@ def test_the_client(clinic):
     clinic.share()
     with clinic.serving() as address, Client(address, clinic.token("analyst")) as client:
         asked = {"epsilon": 10_000, "purpose": "audit", "where": "age<31", "until": datetime(2024, 1, 2), "cap": 5}
+        with pytest.raises(SettingsError, match="cap"):
+            client.query("visits", "dfg", **asked | {"cap": True})
         preview, answer = client.preview("visits", "dfg", **asked), client.query("visits", "dfg", **asked)
         assert answer.graph() == ({("admit", "test"): 1, ("test", "leave"): 1}, {"admit": 1}, {"leave": 1})
         assert preview.to_dict().items() <= answer.to_dict().items()

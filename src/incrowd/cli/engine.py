@@ -47,7 +47,7 @@ def register(
     delta: Delta = None,
     person: Annotated[str | None, typer.Option(metavar="COL", help="Epsilon is then for a person, not a case.")] = None,
     max_cases: Annotated[
-        int | None, typer.Option(metavar="N", help="Of one person in a query. Noise grows with it.  [default: 1]")
+        int | None, typer.Option(metavar="N", help="Of one person in a query. Goes with --person.")
     ] = None,
     attributes: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Of cases, for filters.")] = None,
     consent: Annotated[str | None, typer.Option(metavar="opt-out|opt-in", help="[default: opt-out]")] = None,
@@ -131,3 +131,4 @@ def serve(
         from incrowd.engine.web import serving
 
         serving.serve(store, lambda address: write(f"Serving on {address}"), **flags)
+    say("Stopped.")

@@ -70,6 +70,8 @@ def consent(
             raise SettingsError("Name someone with --person ID or --people FILE.")
         cohort, persons = people.named(store, name, ids)
         recorded = people.decide(store, checks.OPERATOR, cohort, persons, purpose, allows)
+        if not people.is_in_use(store, cohort, purpose):
+            say("No share and no query names that purpose yet. Check its spelling: the decision covers no other.")
     say(f"Recorded for {recorded:,} of {len(persons):,}." + (" The others were erased." * (recorded < len(persons))))
 
 

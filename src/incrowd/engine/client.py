@@ -121,6 +121,7 @@ def _body(kind: str, question: Question) -> dict[str, Any]:
 def _plain(name: str, value: Any) -> Any:
     if name == "where":
         return [value] if isinstance(value, str) else list(value)
-    if name in ("cap", "depth", "longest") and isinstance(value, Real) and abs(float(value)) < 1e18:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if name in ("cap", "depth", "longest") and is_number and abs(float(value)) < 1e18:
         return int(value) if isinstance(value, Integral) else float(value)
     return str(value)

@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, union, update
 
 from incrowd.engine import catalogue, checks
+from incrowd.engine.queries import Query
 from incrowd.engine.refusals import ConflictError, MissingError
-from incrowd.engine.storage.schema import cases, cohorts, consents, datasets, departures, erasures
+from incrowd.engine.storage.schema import cases, cohorts, consents, datasets, departures, erasures, shares, uses
 from incrowd.engine.storage.store import Store
 from incrowd.errors import SettingsError
 from incrowd.files.decoding import as_utf8
@@ -57,6 +58,15 @@ def decide(store: Store, actor: str, cohort: int, persons: Sequence[str], purpos
         turn.execute(insert(consents), [row | {"person": person} for person in persons])
         turn.execute(update(cohorts).where(cohorts.c.id == cohort).values(revision=entry.sequence))
     return len(persons)
+
+
+def is_in_use(store: Store, cohort: int, purpose: str) -> bool:
+    """Whether a share or a query names it. If none does, it may well be mistyped."""
+    with store.reading() as connection:
+        granted = connection.scalars(select(shares.c.purposes).where(shares.c.cohort == cohort)).all()
+        asked = connection.scalars(select(uses.c.query).where(in_cohort(uses, cohort)).distinct())
+        named = {checks.EVERY_PURPOSE, *(Query.read(text).purpose for text in asked)}.union(*granted)
+    return checks.purpose(purpose, may_be_every=True) in named
 
 
 def history(connection: Connection, cohort: int, person: str | None = None, after: int = 0) -> Sequence[Any]:

@@ -1,9 +1,11 @@
 """`engine serve`"""
 
 import ipaddress
+import signal
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
@@ -60,10 +62,26 @@ def serve(
         config.load()
     except OSError as error:
         raise SettingsError(f"The TLS files cannot be used: {error.strerror}. Give PEM files that match.") from None
-    with _listener(host, port, is_protected=tls_cert is not None or behind_proxy) as listener:
+    server = uvicorn.Server(config)
+    with _listener(host, port, is_protected=tls_cert is not None or behind_proxy) as listener, _stoppable(server):
         address, port = listener.getsockname()[:2]
         announce(f"{'https' if tls_cert else 'http'}://{f'[{address}]' if ':' in address else address}:{port}")
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+@contextmanager
+def _stoppable(server: uvicorn.Server) -> Iterator[None]:
+    """A signal is a server's normal end. Uvicorn raises it again once it has finished the open requests."""
+
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _listener(host: str, port: int, is_protected: bool) -> socket.socket:
