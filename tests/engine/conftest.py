@@ -1,10 +1,13 @@
 import json
 import os
 import secrets
+import shutil
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -13,6 +16,7 @@ from sqlalchemy import create_engine, make_url
 
 from incrowd.engine import Answer, clock, ledger, notices, overview, people, registration, removal, tokens
 from incrowd.engine.answering import Desk, QueryLimits
+from incrowd.engine.intake import take_in
 from incrowd.engine.queries import Query
 from incrowd.engine.storage.store import Store
 from incrowd.engine.web.app import make_app
@@ -20,6 +24,15 @@ from incrowd.engine.web.site import RateLimit, Site
 
 EXACT = 10_000  # An epsilon at which the noise rounds to nothing.
 PATHS = (["admit", "test", "leave"], ["admit", "test", "test", "treat", "leave"], ["admit", "leave"])
+INTAKES = {}
+
+
+def taken_in_once(file, activities, *flags):
+    """Most tests register the same file, and reading it is most of their time."""
+    key = file.read_bytes(), tuple(activities), repr(flags)
+    if key not in INTAKES:
+        INTAKES[key] = take_in(file, activities, *flags)
+    return replace(INTAKES[key], notes=list(INTAKES[key].notes))
 
 
 def clinic_rows():
@@ -50,7 +63,8 @@ class Clinic:
         frame, path = pl.DataFrame(rows or self.rows), self.folder.parent / file
         frame.write_parquet(path) if file.endswith(".parquet") else frame.write_csv(path)
         usual = {"epsilon": 10**6, "activities": self.activities, "attributes": "ward,age,note"}
-        return registration.register(self.store, name, path, **usual | options)
+        with patch.object(registration, "take_in", taken_in_once):
+            return registration.register(self.store, name, path, **usual | options)
 
     def register_people(self, name="visits", **options):
         return self.register(name, **{"person": "patient", "max_cases": 2} | options)
@@ -124,13 +138,19 @@ def postgres():
     database.dispose()
 
 
+@pytest.fixture(scope="session")
+def empty_engine(tmp_path_factory):
+    Store.create(folder := tmp_path_factory.mktemp("empty"))
+    return folder
+
+
 @pytest.fixture
-def make_clinic(tmp_path):
+def make_clinic(tmp_path, empty_engine):
     with ExitStack() as stack:
 
         def make(database=None):
             folder = tmp_path / f"engine-{secrets.token_hex(4)}"
-            Store.create(folder, database)
+            Store.create(folder, database) if database else shutil.copytree(empty_engine, folder)
             return Clinic(folder, stack.enter_context(Store.open(folder)))
 
         yield make

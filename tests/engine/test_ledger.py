@@ -17,7 +17,7 @@ from incrowd.engine.refusals import ConflictError, DeniedError
 from incrowd.engine.storage.store import Store
 
 WORKER = """
-import os, signal, sys
+import json, os, signal, sys
 from concurrent.futures import ThreadPoolExecutor
 from incrowd import BudgetError
 from incrowd.engine import answering, mechanisms, queries
@@ -29,18 +29,34 @@ def ask(request_id):
     except BudgetError:
         return b""
 
-if sys.argv[2] == "die":
-    mechanisms.run = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-with Store.open(sys.argv[1]) as store, ThreadPoolExecutor(4) as threads:
-    desk = answering.Desk(store)
-    print("ready", flush=True)
-    print(b"\\n".join(filter(None, threads.map(ask, input().split()))).decode())
+for folder in sys.stdin:
+    with Store.open(folder.strip()) as store, ThreadPoolExecutor(4) as threads:
+        desk = answering.Desk(store)
+        print("ready", flush=True)
+        ids = input().split()
+        if ids == ["fatal"]:
+            mechanisms.run = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        answers = [each.decode() for each in threads.map(ask, ids) if each]
+    print(json.dumps(answers), flush=True)
 """
 
 
-def worker(folder, mode):
-    words = [sys.executable, "-c", WORKER, str(folder), mode]
-    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+@pytest.fixture(scope="module")
+def workers():
+    """Processes that have opened an engine and wait for request ids. Starting one is slow, so they serve again."""
+    started, words = [], [sys.executable, "-c", WORKER]
+    with ExitStack() as stack:
+
+        def at(folder, count):
+            while len(alive := [each for each in started if each.poll() is None]) < count:
+                process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+                started.append(stack.enter_context(process))
+            for each in alive[:count]:
+                print(folder, file=each.stdin, flush=True)
+                assert each.stdout.readline() == "ready\n"
+            return alive[:count]
+
+        yield at
 
 
 def test_tenths_add_up_exactly_and_a_refusal_costs_nothing(either):
@@ -73,27 +89,25 @@ def test_a_query_needs_room_in_both_the_share_and_the_total(either):
             either.ask(epsilon="0.1", **options)
 
 
-def test_racing_processes_never_overspend_and_share_each_answer(either):
+def test_racing_processes_never_overspend_and_share_each_answer(either, workers):
     either.register(epsilon=4)
     either.share(epsilon=5)
-    with ExitStack() as stack:
-        workers = [stack.enter_context(worker(either.folder, "live")) for _ in range(2)]
-        assert [each.stdout.readline() for each in workers] == ["ready\n"] * 2
-        for number, each in enumerate(workers):
-            print(*(f"same-{step} own-{number}-{step}" for step in range(25)), file=each.stdin, flush=True)
-        answers = {line for each in workers for line in each.communicate()[0].splitlines() if line}
+    racers = workers(either.folder, 2)
+    for number, each in enumerate(racers):
+        print(*(f"same-{step} own-{number}-{step}" for step in range(25)), file=each.stdin, flush=True)
+    answers = {answer for each in racers for answer in json.loads(each.stdout.readline())}
     assert len(answers) == len({json.loads(each)["request_id"] for each in answers}) == 40
     assert either.left() == "0"
     assert auditing.inspect(either.store)[1] == []
 
 
-def test_a_kill_after_the_charge_leaves_it_paid_and_the_retry_free(either):
+def test_a_kill_after_the_charge_leaves_it_paid_and_the_retry_free(either, workers):
     either.register(epsilon="0.1")
     either.share()
-    with worker(either.folder, "die") as process:
-        assert (process.communicate("r1")[0], process.returncode) == ("ready\n", -signal.SIGKILL)
+    (process,) = workers(either.folder, 1)
+    assert (process.communicate("fatal")[0], process.returncode) == ("", -signal.SIGKILL)
     assert either.left() == "0"
-    assert either.ask(analyst="ana", epsilon="0.1", request_id="r1").rows
+    assert either.ask(analyst="ana", epsilon="0.1", request_id="fatal").rows
     assert auditing.inspect(either.store)[1] == []
 
 
