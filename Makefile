@@ -7,8 +7,9 @@ READY := .venv/.installed
 demo: $(READY)
 	$(BIN)/incrowd demo
 
+# Two processes fill two cores, so more threads for linear algebra would only wait for each other.
 test: $(READY)
-	$(BIN)/python -m pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -18,8 +19,13 @@ lint: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/mixed_tables.py
 	$(BIN)/python benchmarks/purchases.py
 	$(BIN)/python benchmarks/logs.py
+	$(BIN)/python benchmarks/log_protection.py
+	$(BIN)/python benchmarks/audit.py
+	.ci/with-postgres $(BIN)/python benchmarks/engine.py
+	$(BIN)/python benchmarks/joint.py
 
 # After a change of dependencies: pin what the environment now holds.
 constraints:

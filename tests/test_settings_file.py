@@ -94,5 +94,5 @@ def test_every_flag_is_a_key(shape):
         if not flags & {"file", "original"}:
             continue
         assert "settings" in flags
-        others = {"file", "original", "release", "output", "mapping", "as_json", "settings"}
+        others = {"file", "original", "release", "output", "mapping", "as_json", "settings", "report", "public_report"}
         assert flags - others <= _keys(getattr(getattr(incrowd, PACKAGES[shape]), name)).keys()

@@ -228,7 +228,7 @@ def test_a_date_and_a_time_of_day_stay_two_columns(tmp_path, visits):
         ({"k": 3, "method": "pretsa", "times": "absolute"}, "does not protect when a case began"),
         ({"k": 3, "method": "tlkc", "times": "relative"}, "goes with --times none"),
         ({"k": 3, "time": "", "times": "relative"}, "has no times"),
-        ({}, "Give -k"),
+        ({}, "Give either -k"),
     ],
 )
 def test_settings_that_cannot_be_met_are_refused(visits, options, message):

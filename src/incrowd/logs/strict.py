@@ -1,7 +1,7 @@
 """Reading a log for differential privacy, where no case may change how another one is read.
 
 The usual reader guesses from the content. Here, any such guess that could have gone otherwise is an error that names
-the flag. So two logs with the same header and flags are read by the same rules, or one of them is not read at all.
+the flag. So with the same flags, a log and the log with one more case are read by the same rules, or one is not read.
 """
 
 from typing import NoReturn, Unpack
@@ -32,6 +32,7 @@ def case_attribute(log: Log, written: str, flag: str) -> tuple[str, pl.Series]:
         name = _one(log, written, flag)
         return name, log.case_values(name)
     found = [name for name in (CASE_PREFIX + written, written) if name in log.case_attributes | log.event_attributes]
+    _refuse_nested(log, found)
     values = [log.case_values(name) for name in found or _no_such(log, written, flag)]
     return written, pl.select(pl.coalesce(values)).to_series()
 
@@ -40,7 +41,15 @@ def event_attribute(log: Log, written: str, flag: str) -> tuple[str, pl.Series]:
     name = written if is_xes(log.origin.path) else _one(log, written, flag)
     if {name, CASE_PREFIX + name} & log.case_attributes.keys() and name not in log.event_attributes:
         raise SettingsError(f"{flag}: {name!r} belongs to whole cases. Name it with --case-attribute.")
+    _refuse_nested(log, [name])
     return name, log.event_attributes[name] if name in log.event_attributes else _no_such(log, written, flag)
+
+
+def _refuse_nested(log: Log, names: list[str]) -> None:
+    """One plain value moves all the nested ones to a column of their own."""
+    for name in names:
+        if f"{name}:nested" in log.case_attributes | log.event_attributes:
+            _refuse(f"{name!r} has both plain and nested values", "Name another attribute")
 
 
 def _one(log: Log, written: str, flag: str) -> str:

@@ -94,3 +94,9 @@ def test_exact_counts_never_land_beside_a_manifest(tmp_path):
 def test_the_plain_words_count_delta_in():
     assert "at most 73.11%" in in_plain_words(1, 0, "case")
     assert "at most 97.32%" in in_plain_words(1, 0.9, "case")
+
+
+def test_a_key_with_plain_and_nested_values_is_refused(tmp_path):
+    path = xes(tmp_path / "log.xes", '<string key="x" value="1"/></event><event><container key="x"/>')
+    with pytest.raises(SettingsError, match="plain and nested"):
+        logs.protect(path, **EXACT, times="none", event_attribute="x=1|2")
