@@ -187,3 +187,13 @@ def test_a_missing_or_short_key_is_refused_and_repeated_ids_are_pointed_out(monk
         tables.protect(frame, k=2, pseudonym="id")
     monkeypatch.setenv("INCROWD_KEY", KEY)
     assert "repeats an id in 1 row" in tables.protect(frame, k=2, pseudonym="id").notes[0]
+
+
+@pytest.mark.parametrize("answer", ["none", "-", "NA"])
+def test_an_answer_that_looks_like_a_gap_is_t_close_by_itself(tmp_path, answer):
+    frame = pl.DataFrame({"age": [20] * 4 + [70] * 4, "drug": ["+", *[answer] * 3, "+", None, None, None]})
+    assert not tables.verify(frame, k=2, sensitive="drug", t_closeness=0.2)
+    assert not tables.verify(frame, k=2, sensitive="drug", l_diversity=2)
+    tables.protect(frame, k=2, sensitive="drug", t_closeness=0.2).write(tmp_path / "out.csv")
+    shares = pl.read_csv(tmp_path / "out.csv").group_by("age").agg(pl.col("drug").eq_missing(answer).mean())
+    assert ((shares["drug"] - 3 / 8).abs() <= 0.2).all()

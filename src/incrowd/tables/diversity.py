@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import polars as pl
 
 from incrowd.files.codebook import Codebook
@@ -14,9 +15,18 @@ def ranked_secrets(
     """Numbers that are only codes have no order, and a code that is declared missing is a gap."""
     secrets = {}
     for name in names:
-        found = ranked(without_declared_missing(frame[name], codebook))
-        secrets[name] = found._replace(is_ordered=found.is_ordered and name not in nominal)
+        found = ranked(column := without_declared_missing(frame[name], codebook))
+        secrets[name] = found if found.is_ordered and name not in nominal else _as_categories(column, found)
     return secrets
+
+
+def _as_categories(column: pl.Series, found: Ranked) -> Ranked:
+    """A mark such as `none` or `-` may be an answer. It adds no diversity, but its share must be t-close too."""
+    ranks = found.ranks
+    if column.dtype == pl.String:
+        marks = column.fill_null("").str.strip_chars().str.to_lowercase().rank("dense").cast(pl.Int64).to_numpy()
+        ranks = np.unique(np.where(found.is_missing, -marks, ranks), return_inverse=True)[1]
+    return Ranked(ranks, found.is_missing, is_ordered=False)
 
 
 def without_declared_missing(column: pl.Series, codebook: Codebook) -> pl.Series:
