@@ -257,3 +257,10 @@ def test_typed_items_and_activities_on_a_chosen_sheet(tmp_path):
     logs.protect(path, k=2, sheet=2).write(tmp_path / "out.csv")
     assert logs.compare(path, tmp_path / "out.csv", sheet=2).to_dict()
     assert logs.protect(path, k=2, sheet=2).before.variants == 1
+
+
+def test_a_stata_missing_code_goes_with_the_only_row_that_had_it(tmp_path):
+    people = pd.DataFrame({"age": [1.0, 2, 3], "town": [1.0, 1, 2], "pay": [5.0, "a", "q"]})
+    pyreadstat.write_dta(people, tmp_path / "in.dta", missing_user_values={"pay": ["a", "q"]})
+    tables.protect(tmp_path / "in.dta", k=2, strata="town", small_strata="drop", keep="pay").write(tmp_path / "o.xlsx")
+    assert [row[1] for row in openpyxl.load_workbook(tmp_path / "o.xlsx")["Labels"].values] == ["code", ".a"]

@@ -53,9 +53,11 @@ class Codebook:
         variables = {}
         for column in (column for column in frame if column.name in self.variables):
             variable = self[column.name]
-            present = set(code_texts(column.unique())) if variable.value_labels else set()
+            present = set(code_texts(column.unique())) if variable.value_labels or variable.missing else set()
             labels = {code: label for code, label in variable.value_labels.items() if code in present}
-            variables[column.name] = replace(variable, value_labels=labels, order=())
+            # Stata declares no missing values: its .a to .z were collected from the rows.
+            missing = tuple(code for code in variable.missing if code in present or not code.startswith("."))
+            variables[column.name] = replace(variable, value_labels=labels, missing=missing, order=())
         return Codebook(variables)
 
 
