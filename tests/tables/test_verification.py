@@ -72,3 +72,8 @@ def test_a_negative_zero_stands_out():
 def test_without_a_manifest_k_is_needed(people_csv):
     with pytest.raises(incrowd.SettingsError, match="Give -k"):
         tables.verify(people_csv)
+
+
+def test_a_weaker_check_says_that_it_is_not_the_manifests(release):
+    assert "its own claim" in repr(tables.verify(release, k=2))
+    assert "its own claim" not in repr(tables.verify(release))

@@ -79,7 +79,8 @@ def table_guarantee(k: int, roles: Roles, demand: Demand, categories: Sequence[s
     if roles.pseudonym:
         exclusions.append(
             f"The pseudonyms in {listed(roles.pseudonym)}. The holder of the key can trace them, and anyone can join "
-            "this file to others made with the same key."
+            "this file to others made with the same key. Rows that share one are tied together, which can single "
+            "them out."
         )
     if categories:
         exclusions.append(f"That some member of a group really has its {listed(categories, 20)}.")

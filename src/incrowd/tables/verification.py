@@ -55,7 +55,10 @@ def verify(
     if k is None and manifest is None:
         raise SettingsError(f"There is no manifest for {source.name}. Give -k, and --quasi if not all columns count.")
     codes = source.columns(nominal, "--nominal")
+    notes = list(source.notes)
     if manifest is not None:
+        if any(each is not None for each in (k, quasi, keep, sensitive, nominal, l_diversity, t_closeness)):
+            notes.append("The settings that were given replace the manifest's. Give none to check its own claim.")
         k = manifest.setting("k", int) if k is None else k
         l_diversity = _optional(manifest, "l_diversity", int) if l_diversity is None else l_diversity
         t_closeness = _optional(manifest, "t_closeness", float) if t_closeness is None else t_closeness
@@ -72,7 +75,7 @@ def verify(
     if manifest is None:
         codes += [name for name in roles.sensitive if infer_kind(source, name) == "nominal"]
     secrets = ranked_secrets(source.frame, source.codebook, roles.sensitive, codes)
-    demand, notes = demand_for(roles.sensitive, l_diversity, t_closeness), list(source.notes)
+    demand = demand_for(roles.sensitive, l_diversity, t_closeness)
     if outside := roles.keep + roles.left_out + ([] if demand.settings else roles.sensitive):
         notes.append(f"The file also holds {listed(outside)}, which the guarantee does not cover.")
     return check_classes(source.frame, whole_number("-k", k, 2), roles.covered, secrets, demand, problems, notes)
