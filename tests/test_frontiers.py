@@ -96,3 +96,14 @@ def test_a_log_sweep_has_both_kinds_and_says_what_choosing_costs():
 def test_bad_sweeps_are_refused(options):
     with pytest.raises(SettingsError, match="--" + list(options)[-1].replace("_", "-")):
         logs.frontier(pl.DataFrame({"case": range(6), "activity": "a"}), **options)
+
+
+def test_a_table_sweep_counts_dropped_rows_and_names_what_its_bound_leaves_out():
+    people = pl.DataFrame({"age": [30] * 6 + [50] * 2, "town": ["a"] * 6 + ["b"] * 2, "pay": range(8)})
+    options = {"strata": "town", "keep": "pay", "ks": [5, 2], "methods": "mdav"}
+    found = tables.frontier(people, small_strata="drop", **options)
+    assert {point.k: point.loss for point in found.points} == {2: 0, 5: 0.25}
+    assert "bound leave out pay" in found.notes[-1]
+    assert [point.k for point in tables.frontier(people, **options).points] == [2]
+    with pytest.raises(SettingsError, match="fewer than 5"):
+        tables.frontier(people, **options | {"ks": [5]})

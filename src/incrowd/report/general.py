@@ -4,7 +4,7 @@ from incrowd.manifest import Manifest
 from incrowd.noise.accounting import spending_section
 from incrowd.report import plots
 from incrowd.report.chart import Chart
-from incrowd.report.page import Page, Risk, Share, settings_section
+from incrowd.report.page import WARNING, Page, Risk, Share, settings_section
 from incrowd.results import Grid, Verification, percent
 from incrowd.tradeoff import Frontier
 
@@ -54,7 +54,7 @@ def of_frontier(frontier: Frontier) -> Page:
         lost=[f"{percent(chosen.loss)}. That is {frontier.loss_measure}"] if chosen else [],
         not_covered=[
             "Other attacks. Nothing has been released yet.",
-            *(each for each in frontier.notes if "guarantee" in each),
+            *(each for each in frontier.notes if "guarantee" in each or each.startswith(WARNING)),
         ],
         command=chosen.command if chosen else None,
         charts=[Chart("The frontier", caption, plots.frontier(frontier.points, chosen))] if frontier.points else [],

@@ -11,6 +11,7 @@ from incrowd.results import Grid, Section, interval_of, percent
 
 LEAST_SHOWN = 5  # A name from the data is drawn only if this many people have it.
 HIGH = 0.5  # A risk from here on is called out, whatever was promised.
+WARNING = "WARNING: "  # How a note begins that must reach the first screen.
 
 Tone = Literal["good", "warning", "bad", "plain"]
 
@@ -55,6 +56,8 @@ def release_page(
     warning: str | None,
 ) -> Page:
     """`warning` says how people stay exposed although the guarantee holds."""
+    alarms = [note.removeprefix(WARNING) for note in release.notes if note.startswith(WARNING)]
+    warning = " ".join([f"Warning: {alarm}" for alarm in alarms] + [warning or _high_risk(risks)]).strip()
     is_checked = release.guarantee.model != "differential privacy"
     explanation = "The guarantee below was checked on the protected data itself."
     if not is_checked:
@@ -78,6 +81,14 @@ def release_page(
     )
 
 
+def _high_risk(risks: Sequence[Risk]) -> str:
+    """Judged by the interval, because an attack on groups of two passes a half by chance."""
+    for label, _, after in risks:
+        if after and after.interval and after.interval[0] > HIGH:
+            return f"A risk is still {percent(after.value)} after protection: {label[0].lower()}{label[1:]}."
+    return ""
+
+
 def risk_page(title: str, risks: Sequence[Risk], who: str, charts: Sequence[Chart], details: Sequence[Section]) -> Page:
     """The verdict follows the first risk. `who` completes the sentence after its figure."""
     share = risks[0].before.value if risks and risks[0].before else 0.0
@@ -94,7 +105,12 @@ def risk_page(title: str, risks: Sequence[Risk], who: str, charts: Sequence[Char
 
 
 def comparison_page(
-    title: str, risks: Sequence[Risk], lost: Sequence[str], charts: Sequence[Chart], details: Sequence[Section]
+    title: str,
+    risks: Sequence[Risk],
+    lost: Sequence[str],
+    charts: Sequence[Chart],
+    details: Sequence[Section],
+    not_covered: Sequence[str] = (),
 ) -> Page:
     worst = max((risk.after.value for risk in risks if risk.after), default=None)
     return Page(
@@ -105,7 +121,7 @@ def comparison_page(
         + " The attacks need the --mapping that links the two." * (worst is None),
         risks=risks,
         lost=lost,
-        not_covered=["Attacks other than those listed, and other releases of the same people."],
+        not_covered=[*not_covered, "Attacks other than those listed, and other releases of the same people."],
         charts=charts,
         details=details,
     )

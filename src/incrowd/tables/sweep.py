@@ -11,7 +11,8 @@ from incrowd.files.kinds import Declared, Ordinals, typed
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions
 from incrowd.grouping.methods import METHODS
-from incrowd.settings import Names
+from incrowd.results import percent
+from incrowd.settings import Names, listed
 from incrowd.settings_file import takes_settings
 from incrowd.tables.linkage import linked
 from incrowd.tables.model import Column, overall_loss
@@ -65,6 +66,7 @@ def frontier(
     grouper, notes, points = Grouper(table, 0), [*source.notes, *table.inputs.notes], list[Point]()
     unchanged = [Column.of(typed(source, name, Declared("nominal"), None)) for name in table.roles.strata]
     jobs = list(product(chosen, settle_ks(ks, _USUAL_KS, source.frame.height)))
+    refusals: list[SettingsError] = []
     with progress.task("Sweeping", len(jobs)) as show:
         for done, (method, k) in enumerate(jobs):
             show(done)
@@ -72,8 +74,7 @@ def frontier(
                 with progress.listening(None):
                     rows, columns, groups = grouper.grouped(k, method, None)
             except SettingsError as error:
-                if not points:
-                    raise
+                refusals.append(error)
                 notes.append(f"No point for {method} at k = {k}: {error}")
                 continue
             released = {each.name: groups.released(each).values for each in columns}
@@ -81,22 +82,33 @@ def frontier(
             attack = linked(
                 [*columns, *exact], [*released.values(), *(each.values for each in exact)], np.arange(len(rows))
             )
+            loss = overall_loss(columns, {each.name: each.loss(released[each.name]) for each in columns})
+            if dropped := 1 - len(rows) / source.frame.height:
+                loss += dropped * (1 - loss)
+                notes.append(f"At k = {k}, {percent(dropped)} of the rows are dropped. They count as wholly lost.")
             points.append(
                 Point(
                     method=method,
                     k=k,
-                    loss=overall_loss(columns, {each.name: each.loss(released[each.name]) for each in columns}),
+                    loss=loss,
                     risk=attack.rate,
                     risk_interval=(attack.low, attack.high),
                     bound=1 / k,
                     command=protect_command("table", data, {"k": k, "method": method, **shared, **reading}),
                 )
             )
+    if not points:
+        raise refusals[0]
+    if outside := [*table.roles.sensitive, *table.roles.keep]:
+        notes.append(
+            f"The risk and its bound leave out {listed(outside, 20)}. Those cells are released unchanged, outside the "
+            "guarantee, and someone who knows them can single people out."
+        )
     return frontier_of(
         points,
         max_risk,
         max_loss,
-        notes,
+        list(dict.fromkeys(notes)),
         shape="table",
         attack="the share of people whose own row a holder of the original finds, by picking the nearest.",
         loss_measure="the share of the variation in the quasi-identifiers that is gone (SSE / SST).",
