@@ -1,13 +1,18 @@
 import json
 import re
 import shutil
+from datetime import timedelta
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 from browser import chromium, watched_page
 from commands import attempt, run
 
-from incrowd import InputError, SettingsError, logs, report
+from incrowd import InputError, SettingsError, logs, report, tables
+from incrowd.report import plots
+from incrowd.report.page import Risk, Share, release_page
+from incrowd.report.tables import of_comparison, of_release
 
 OVERFLOWING = """() => [...document.querySelectorAll('body *:not(svg *)')]
     .filter(each => each.getBoundingClientRect().right > innerWidth + 1 || each.scrollWidth > each.clientWidth + 2
@@ -53,7 +58,8 @@ def test_the_verdict_does_not_flatter(pages):
         return re.search(r'class="verdict (\w+)', pages[name].read_text(encoding="utf-8"))[1]
 
     names = ("table protect", "purchases protect", "table verify", "table risk", "log verify")
-    assert list(map(verdict, names)) == ["good", "warning", "bad", "bad", "good"]
+    assert list(map(verdict, names)) == ["warning", "warning", "bad", "bad", "good"]
+    assert "some would be published" in pages["table protect"].read_text(encoding="utf-8").split("The guarantee<")[0]
 
 
 @pytest.mark.parametrize("has_dot", [True, False])
@@ -106,3 +112,39 @@ def test_the_flags(tmp_path, people_csv):
     assert ("<svg" in private.read_text(), "<svg" in public.read_text()) == (True, False)
     assert attempt("table", "verify", out, "-k", 9, "--report", private).returncode == 1
     assert "does NOT hold" in private.read_text()
+
+
+def test_a_disclosed_secret_or_a_high_risk_spoils_the_verdict():
+    people = pl.DataFrame({"age": range(12), "illness": ["flu"] * 6 + ["gout"] * 6})
+    alike, mixed = (tables.protect(people, k=3, sensitive="illness", l_diversity=least) for least in (None, 2))
+    pages = of_release(alike), of_release(mixed)
+    assert [(page.tone, page.risks[-1].after.value) for page in pages] == [("warning", 1), ("good", 0)]
+    tones = [
+        release_page(mixed, "", [Risk("Named", None, Share.among(share, 100))], [], [], None).tone
+        for share in (0.53, 0.8)
+    ]
+    assert tones == ["good", "warning"]
+
+
+def test_another_tools_classes_are_drawn_as_they_are_written(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(plots, "bars", lambda labels, series, axis: drawn.append(series) or "")
+    people = pl.DataFrame({"job": list("abcd"), "pay": range(4)})
+    theirs = people.with_columns(job=pl.Series(["a*", "b*", "c*", "d*"]))
+    page = of_comparison(tables.compare(people, theirs, mapping=pl.DataFrame({"original": [1], "released": [1]})))
+    assert drawn[0]["After"][0] == 1
+    assert "by pay" in page.not_covered[0]
+
+
+def test_a_small_tables_histogram_leaves_out_its_outlier(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(plots, "lines", lambda places, *_: drawn.append(places) or "")
+    of_release(tables.protect(pl.DataFrame({"pay": [*range(30), 9000]}), k=3))
+    assert max(drawn[0]) < 40
+
+
+def test_durations_can_be_drawn_and_compared():
+    people = pl.DataFrame({"stay": [timedelta(days) for days in [1, 2] * 6]})
+    release = tables.protect(people, k=3)
+    for result in (release, tables.compare(people, release.data, mapping=release.mapping)):
+        assert "P2D" in report.charts(result)[-1].svg

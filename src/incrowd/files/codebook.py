@@ -62,7 +62,7 @@ class Codebook:
 
 
 def code_texts(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String)
+    text = column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String)
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 
 

@@ -82,7 +82,7 @@ def of_comparison(found: LogComparison) -> Page:
     page = comparison_page("Comparison of event logs", risks, lost, charts, found._sections())
     if are_real:
         return page
-    explanation = "Its cases are generated, so none can be singled out. `log frontier` measures attacks on such logs."
+    explanation = "Its cases are generated, so no attack on them was measured. `log frontier` measures one."
     return replace(
         page,
         verdict=f"The release is {percent(difference.similarity)} like its original",

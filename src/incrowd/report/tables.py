@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import polars as pl
 
 from incrowd.arrays import Floats, Integers
+from incrowd.files.codebook import code_texts
 from incrowd.report import plots
 from incrowd.report.chart import Chart
 from incrowd.report.classes import class_chart
@@ -16,6 +16,7 @@ from incrowd.tables import Attack, TableComparison, TableRelease, TableRisk
 from incrowd.tables.model import AVERAGED, Column
 
 _MOST_COLUMNS, _MOST_CORRELATED, _MOST_CATEGORIES, _BINS = 8, 30, 8, 20
+_MANY = 0.2  # An exposed share of the people above this spoils the verdict.
 _UNIQUE = "People whose row is like no other"
 _MATCHED = "People matched rightly by someone who tries to match everyone"
 
@@ -28,16 +29,22 @@ def of_risk(risk: TableRisk) -> Page:
         svg = plots.bars([" + ".join(each.columns) for each in sets], shares, "People singled out")
         charts.append(Chart("The most telling columns", "What an outsider would need to know.", svg))
     who = f"the people can be singled out by {listed(risk.quasi, 4)}"
-    return risk_page("Risk in a table", _risks(risk, None), who, charts, risk._sections())
+    return risk_page("Risk in a table", _risks(risk, None) + _disclosures(risk, None), who, charts, risk._sections())
 
 
 def of_release(release: TableRelease) -> Page:
     before, after, warning = release.risk_before, release.risk_after, None
-    risks = _risks(before, after)
+    risks = _risks(before, after) + _disclosures(before, after)
+    for name, each in after.disclosure.items():
+        if each.disclosed_share > _MANY:
+            warning = (
+                f"For {percent(each.disclosed_share)} of the people, everyone in their group has the same {name}, "
+                "so it is disclosed. --l-diversity prevents that."
+            )
     if kept := release.risk_with_kept:
         label = f"People whose row is like no other, if {listed(release.settings['keep'], 3)} is known too"
         risks.append(Risk(label, None, Share.among(kept.unique_share, kept.rows)))
-        if kept.unique_share > 0.2:
+        if kept.unique_share > _MANY:
             warning = (
                 f"The columns that are kept unchanged make {percent(kept.unique_share)} of the rows unique. "
                 "Release this only if no outsider can know them."
@@ -52,8 +59,7 @@ def of_release(release: TableRelease) -> Page:
 
 def of_comparison(found: TableComparison) -> Page:
     columns, after = found._columns
-    sides = {"Before": [each.values for each in columns], "After": [after[each.name] for each in columns]}
-    sizes = {name: _sizes_among(values) for name, values in sides.items()}
+    sizes = dict(zip(("Before", "After"), found._class_sizes, strict=True))
     attacks: dict[str, Attack | None] = {
         "People matched rightly by someone who holds the original": found.linkage,
         "The same, after rerunning the method": found.rerun,
@@ -65,9 +71,15 @@ def of_comparison(found: TableComparison) -> Page:
     risks = [Risk(label, before, Share(each.rate, (each.low, each.high))) for label, each in attacks.items() if each]
     lost = [] if found.loss is None else [_lost(found.loss)]
     if found.largest_correlation_change is not None:
-        lost.append(f"No correlation moved by more than {found.largest_correlation_change:.3f}.")
+        lost.append(
+            f"Among the protected columns that have an order, the correlation that changed most moved by "
+            f"{found.largest_correlation_change:.3f}."
+        )
     charts = [class_chart(sizes, "people", listed(found.columns, 4)), *_charts(columns, after)]
-    return comparison_page("Comparison of tables", risks, lost, charts, found._sections())
+    unused = (
+        [f"Someone who matches people by {listed(found._unused, 4)}, also in the release."] if found._unused else []
+    )
+    return comparison_page("Comparison of tables", risks, lost, charts, found._sections(), unused)
 
 
 def _risks(before: TableRisk, after: TableRisk | None) -> list[Risk]:
@@ -79,17 +91,23 @@ def _risks(before: TableRisk, after: TableRisk | None) -> list[Risk]:
     return list(map(Risk, labels, shares(before), shares(after) if after else [None] * len(labels)))
 
 
+def _disclosures(before: TableRisk, after: TableRisk | None) -> list[Risk]:
+    def share(risk: TableRisk, name: str) -> Share:
+        return Share.among(risk.disclosure[name].disclosed_share, risk.rows)
+
+    label = "People whose {} is the same for everyone like them, and so disclosed"
+    return [
+        Risk(label.format(name), share(before, name), share(after, name) if after else None)
+        for name in before.disclosure
+    ]
+
+
 def _lost(loss: float) -> str:
     return f"{percent(loss)} of the variation in the protected columns."
 
 
 def _class_sizes(risk: TableRisk) -> Integers:
     return np.repeat(list(risk.class_sizes), list(risk.class_sizes.values()))
-
-
-def _sizes_among(values: Sequence[Floats]) -> Integers:
-    frame = pl.DataFrame({f"column{number}": each for number, each in enumerate(values)})
-    return frame.group_by(frame.columns).len()["len"].cast(pl.Int64).to_numpy()
 
 
 def _charts(columns: Sequence[Column], after: Mapping[str, Floats]) -> list[Chart]:
@@ -103,7 +121,7 @@ def _charts(columns: Sequence[Column], after: Mapping[str, Floats]) -> list[Char
         charts.append(Chart("Correlations", caption, plots.against_each_other(old, new)))
     for column in [each for each in columns if each.varies][:_MOST_COLUMNS]:
         svg = (_histogram if column.kind in AVERAGED else _categories)(column, after[column.name])
-        caption = "Rare and extreme values are not drawn."
+        caption = "Extreme values are not drawn." if column.kind in AVERAGED else "Only the most common are drawn."
         charts += [Chart(f"Distribution of {plots.shortened(column.name)}", caption, svg)] if svg else []
     return charts
 
@@ -117,7 +135,10 @@ def _correlations(scores: Sequence[Floats]) -> Floats:
 def _histogram(column: Column, released: Floats) -> str | None:
     """Its ends are round numbers, so that no one's own value shows in them."""
     known = column.values[~np.isnan(column.values)]
-    low, high = np.quantile(known, [0.01, 0.99])
+    if len(known) < 2 * LEAST_SHOWN:
+        return None
+    cut = max(len(known) // 100, LEAST_SHOWN - 1)
+    low, high = np.sort(known)[[cut, -1 - cut]].tolist()
     if not 1e-300 < high - low < 1e300:
         return None
     unit = 10 ** np.floor(np.log10((high - low) / _BINS))
@@ -143,7 +164,7 @@ def _categories(column: Column, released: Floats) -> str | None:
     if not len(shown):
         return None
     shown = np.sort(shown) if column.kind == "ordinal" else shown
-    labels = column.cells.gather(firsts[shown]).cast(pl.String).fill_null("(missing)").to_list()
+    labels = code_texts(column.cells.gather(firsts[shown])).fill_null("(missing)").to_list()
     shares = {
         "Before": counts[shown] / len(column.values),
         "After": np.array([(released == each).mean() for each in values[shown]]),

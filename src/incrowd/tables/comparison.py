@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Unpack
 
 import numpy as np
+import polars as pl
 
-from incrowd.arrays import Floats
+from incrowd.arrays import Floats, Integers
 from incrowd.errors import SettingsError
 from incrowd.files.kinds import Ordinals, declared_kinds, typed
 from incrowd.files.reading import Data, read
@@ -16,6 +17,7 @@ from incrowd.settings import Names, listed, whole_number
 from incrowd.settings_file import takes_settings
 from incrowd.tables.attacks import Target
 from incrowd.tables.changes import ColumnChange, column_change, correlation_changes
+from incrowd.tables.classes import class_sizes
 from incrowd.tables.linkage import Attack
 from incrowd.tables.model import Column, overall_loss
 from incrowd.tables.pairing import Pairs, Published, changed_columns, lacking_variances, mapped_pairs, pairs_by_position
@@ -38,6 +40,8 @@ class TableComparison(Result):
     joined_intersection: Attack | None
     notes: tuple[str, ...]
     _columns: tuple[Sequence[Column], Mapping[str, Floats]] = field(compare=False)  # Before and after.
+    _class_sizes: tuple[Integers, Integers] = field(compare=False)  # Likewise.
+    _unused: tuple[str, ...]  # The released columns that the nearest row is not judged by.
 
     def _sections(self) -> list[Section]:
         rows = []
@@ -133,7 +137,8 @@ def compare(
     if pairs and (unpaired := first.frame.height - len(pairs.original)):
         notes.append(f"Loss and attacks leave out {counted(unpaired, 'row')} that the mapping does not name.")
     losses = _losses(compared, after, published, pairs, notes)
-    smallest_class = int(np.bincount(published.classes(known)).min())
+    sizes = np.bincount(published.classes(known))
+    smallest_class = int(sizes.min())
 
     options = {name: value for name, value in {"k": k, "method": method, "seed": seed}.items() if value is not None}
     reruns = bool(rerun and pairs and (manifest or k is not None))
@@ -177,6 +182,8 @@ def compare(
         joined_intersection=joined,
         notes=tuple(notes),
         _columns=(compared, after),
+        _class_sizes=(class_sizes(pl.DataFrame(each.cells for each in columns), known), sizes),
+        _unused=tuple(others),
     )
 
 

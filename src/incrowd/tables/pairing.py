@@ -9,6 +9,7 @@ import polars as pl
 
 from incrowd.arrays import Floats, Integers
 from incrowd.errors import InputError
+from incrowd.files.codebook import code_texts
 from incrowd.files.identifiers import identifiers
 from incrowd.files.kinds import Declared, typed
 from incrowd.files.mapping import WRONG_MAPPING, read_mapping
@@ -107,7 +108,7 @@ def changed_columns(original: Source, release: Source) -> list[str]:
         release.require_plain(found)
 
     def values(column: pl.Series) -> pl.Series:
-        return unescaped(column.cast(pl.String)).sort()
+        return unescaped(code_texts(column) if column.dtype == pl.Duration else column.cast(pl.String)).sort()
 
     changed = [name for name in shared if not values(original.frame[name]).equals(values(release.frame[shared[name]]))]
     return changed or list(shared)
