@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from incrowd import progress
-from incrowd.errors import SettingsError
+from incrowd.errors import InputError, SettingsError
 from incrowd.files.kinds import Declared, Ordinals, typed
 from incrowd.files.reading import Data, read
 from incrowd.files.source import ReadOptions
@@ -66,16 +66,18 @@ def frontier(
     grouper, notes, points = Grouper(table, 0), [*source.notes, *table.inputs.notes], list[Point]()
     unchanged = [Column.of(typed(source, name, Declared("nominal"), None)) for name in table.roles.strata]
     jobs = list(product(chosen, settle_ks(ks, _USUAL_KS, source.frame.height)))
-    refusals: list[SettingsError] = []
+    refusals: list[InputError | SettingsError] = []
     with progress.task("Sweeping", len(jobs)) as show:
         for done, (method, k) in enumerate(jobs):
             show(done)
             try:
                 with progress.listening(None):
                     rows, columns, groups = grouper.grouped(k, method, None)
-            except SettingsError as error:
+            except (InputError, SettingsError) as error:
                 refusals.append(error)
-                notes.append(f"No point for {method} at k = {k}: {error}")
+                # The error about a stratum points at a row, which a report must not.
+                cause = "A stratum falls short. See --small-strata." if isinstance(error, InputError) else error
+                notes.append(f"No point for {method} at k = {k}: {cause}")
                 continue
             released = {each.name: groups.released(each).values for each in columns}
             exact = [each.among(rows) for each in unchanged]
