@@ -7,7 +7,7 @@ import pytest
 from cases import log_of, random_traces
 from commands import run
 
-from incrowd import Point, SettingsError, examples, logs, purchases, tables
+from incrowd import InputError, Point, SettingsError, examples, logs, purchases, tables
 from incrowd.logs.loading import load
 from incrowd.logs.membership import MembershipAttack
 from incrowd.logs.sweep import advantage_bound
@@ -105,5 +105,5 @@ def test_a_table_sweep_counts_dropped_rows_and_names_what_its_bound_leaves_out()
     assert {point.k: point.loss for point in found.points} == {2: 0, 5: 0.25}
     assert "bound leave out pay" in found.notes[-1]
     assert [point.k for point in tables.frontier(people, **options).points] == [2]
-    with pytest.raises(SettingsError, match="fewer than 5"):
+    with pytest.raises(InputError, match="fewer than 5"):
         tables.frontier(people, **options | {"ks": [5]})

@@ -1,3 +1,5 @@
+from datetime import time, timedelta
+
 import numpy as np
 import polars as pl
 import pytest
@@ -123,3 +125,11 @@ def test_a_mixed_release_without_its_mapping_shows_only_distributions(tmp_path):
 def test_an_attack_option_that_cannot_apply_is_refused(people, options):
     with pytest.raises(incrowd.SettingsError, match="apply"):
         tables.compare(people, people, **options)
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet", "xlsx", "sav", "dta"])
+def test_times_of_day_and_durations_are_matched_in_every_file_type(tmp_path, extension):
+    people = pl.DataFrame({"at": [time(hour) for hour in range(9)], "stay": [timedelta(day) for day in range(9)]})
+    release = tables.protect(people, k=3)
+    release.write(path := tmp_path / f"out.{extension}")
+    assert tables.compare(people, path, mapping=release.mapping, rerun=False).loss == pytest.approx(release.loss)

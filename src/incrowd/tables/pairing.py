@@ -77,10 +77,12 @@ class Published(NamedTuple):
             cells = typed(self.source, name, Declared("date"), dates).cells.cast(column.cells.dtype)
         elif column.cells.dtype == pl.Boolean and cells.dtype.is_numeric():  # As SPSS and Stata hold them.
             cells = cells.cast(pl.Boolean)
+        elif column.cells.dtype == pl.Time and cells.dtype == pl.String:
+            cells = cells.str.to_time("%H:%M:%S%.f", strict=False)
         else:
             cells = typed(self.source, name, Declared("nominal")).cells
         if column.cells.dtype != cells.dtype or column.kind == "boolean":
-            known, cells = (identifiers(each).str.to_lowercase() for each in (column.cells, cells))
+            known, cells = (identifiers(_spelled(each)).str.to_lowercase() for each in (column.cells, cells))
         else:
             known = column.cells
         if cells.dtype == pl.String:
@@ -88,6 +90,11 @@ class Published(NamedTuple):
         codes = pl.DataFrame({"cell": known, "value": column.values}).unique("cell", keep="first")
         found = cells.to_frame("cell").join(codes, on="cell", how="left", nulls_equal=True, maintain_order="left")
         return found["value"].fill_null(np.nan if column.scale else column.values.max() + 1).to_numpy()
+
+
+def _spelled(column: pl.Series) -> pl.Series:
+    """Durations have no cast to text."""
+    return code_texts(column) if column.dtype == pl.Duration else column
 
 
 def mapped_pairs(mapping: Data, original: Source, release: Source) -> Pairs:
@@ -108,7 +115,7 @@ def changed_columns(original: Source, release: Source) -> list[str]:
         release.require_plain(found)
 
     def values(column: pl.Series) -> pl.Series:
-        return unescaped(code_texts(column) if column.dtype == pl.Duration else column.cast(pl.String)).sort()
+        return unescaped(_spelled(column).cast(pl.String)).sort()
 
     changed = [name for name in shared if not values(original.frame[name]).equals(values(release.frame[shared[name]]))]
     return changed or list(shared)
