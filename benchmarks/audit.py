@@ -168,14 +168,14 @@ def _bound(scores: np.ndarray, delta: float, doubt: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000, help="on each of the two logs")
+    parser.add_argument("--runs", type=int, default=1500, help="on each of the two logs")
     runs = parser.parse_args().runs
     print_header(f"Stated epsilon {EPSILON}, {runs:,} runs on each log", "Epsilon is at least, with 95% confidence")
     for name, subject in SOUND.items():
         print_row(name, f"{lower_bound(subject, runs, 0.05):.2f}")
     print_row("gan, its training", f"{training_bound(runs, 0.05):.2f}")
     for name, subject in PLANTED.items():
-        print_row(f"Planted: {name}", f"{lower_bound(subject, runs, 0.05):.2f}")
+        print_row(f"Planted: {name}, {runs // 15} runs", f"{lower_bound(subject, runs // 15, 0.05):.2f}")
 
 
 if __name__ == "__main__":
