@@ -48,23 +48,25 @@ class Ranked(NamedTuple):
     is_ordered: bool
 
 
-def ranked(column: pl.Series) -> Ranked:
-    """A column of numbers is ordered. Letter case, padding and the spelling of a number make no new value."""
-    text = unescaped(column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String))
-    text = text.str.strip_chars().str.to_lowercase()
-    text = text.set(text.is_in(MISSING_MARKS).fill_null(False), None)
-    is_code = text.str.contains(r"^0\d").fill_null(False)
-    numbers = text.cast(pl.Float64, strict=False).set(is_code, None)
+def ranked(column: pl.Series, is_nominal: bool = False) -> Ranked:
+    """A column of numbers is ordered. Letter case, padding and the spelling of a number make no new value.
+
+    Among categories, a mark such as `none` or `-` may be an answer. It adds no diversity, but has a share of its own.
+    """
+    written = unescaped(column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String))
+    written = written.str.strip_chars().str.to_lowercase().fill_null("")
+    is_missing = written.is_in(MISSING_MARKS)
+    text = written.set(is_missing, None)
+    numbers = text.cast(pl.Float64, strict=False).set(text.str.contains(r"^0\d").fill_null(False), None)
     numbers = numbers.set((numbers == 0).fill_null(False), 0.0)  # Or -0.0 would keep its sign as text.
-    is_ordered = numbers.null_count() == text.null_count()
-    ranks = (
-        (numbers if is_ordered else numbers.cast(pl.String).fill_null(text))
-        .rank("dense")
-        .cast(pl.Int64)
-        .fill_null(0)
-        .to_numpy()
-    )
-    return Ranked(ranks - ranks.min(initial=1), text.is_null().to_numpy(), is_ordered)
+    is_ordered = not is_nominal and numbers.count() == text.count() > 0
+    if is_ordered:
+        ranks = numbers.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+        return Ranked(ranks - ranks.min(initial=1), is_missing.to_numpy(), True)
+    marks = written if column.dtype == pl.String else written.set(is_missing, "")
+    values = pl.DataFrame({"is_value": ~is_missing, "value": numbers.cast(pl.String).fill_null(marks)})
+    ranks = values.select(pl.struct(pl.all()).rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
+    return Ranked(ranks, is_missing.to_numpy(), False)
 
 
 def sensitive_problems(

@@ -32,7 +32,7 @@ def load(tmp_path):
         "\n" + CLEAN + ",,\n  \n",
         "sep=;\r\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("town,code", '"town", code ').replace("010,", '"010",""'),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace(",", ", "),
         CLEAN.replace(",", ", ").replace("007", '"007"'),
     ],
@@ -96,7 +96,7 @@ def test_a_path_is_never_a_pattern(load):
         ("SECRET,flu\nBob,flu\n", "--no-header"),
         (b"a,b\nSECRET,\x81\n", "line 2: this is not text"),
         (b"PK\x03\x04" + b"\0" * 3 + b"SECRET" * 9, "not text"),
-        (gzip.compress(CLEAN.encode())[:-9], "truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "truncated"),
     ],
 )
 def test_a_bad_file_gets_a_clear_error_that_quotes_no_cell(load, content, message):

@@ -116,3 +116,8 @@ def test_a_secret_that_xes_cannot_hold_is_refused_with_the_reason(tmp_path):
     frame = log_of(["a"] * 4).with_columns(dx=pl.lit(None, pl.String))
     with pytest.raises(OutputError, match="no values"):
         logs.protect(frame, k=2, sensitive="dx", t_closeness=0.5).write(tmp_path / "out.xes")
+
+
+def test_the_answer_none_is_no_gap_for_t_closeness():
+    frame = log_of(["a"] * 3 + ["b"] * 3, allergy=["none", "none", "nuts", None, None, "nuts"])
+    assert not logs.verify(frame, k=3, sensitive="allergy", t_closeness=0.2)
