@@ -77,7 +77,7 @@ def private(runs: int) -> None:
 
     print_header("Epsilon 1: similarity / graph error", *LOGS, "Seconds on the last")
     for method in ("prefix-tree", "sacofa", "selection", "synthesis"):
-        cells = [cell(name, runs if name in LOGS[:3] else 2, method=method, epsilon=1) for name in LOGS]
+        cells = [cell(name, runs if name in LOGS[:3] else 1, method=method, epsilon=1) for name in LOGS]
         print_row(f"`{method}`", *(scores for scores, _ in cells), f"{cells[-1][1]:.1f}")
     epsilons = (0.3, 1, 10)
     print_header("Sepsis", *(f"Epsilon {epsilon}" for epsilon in epsilons), "Seconds")

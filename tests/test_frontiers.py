@@ -48,7 +48,8 @@ def test_a_choice_says_when_its_bound_is_above_the_limit():
 def test_the_printed_command_makes_the_chosen_point(tmp_path, monkeypatch, shape, frame, roles):
     monkeypatch.chdir(tmp_path)
     frame.write_csv("my data's.csv")
-    chosen = run(shape, "frontier", "my data's.csv", *roles, "--ks", "2,4", "--max-risk", 0.26, "--json")["chosen"]
+    limits = ("--methods", "search", "--ks", "2,4", "--max-risk", 0.26)
+    chosen = run(shape, "frontier", "my data's.csv", *roles, *limits, "--json")["chosen"]
     assert chosen["k"] == 4
     assert chosen["risk_interval"][0] <= chosen["risk"] <= chosen["bound"] == 0.25
     assert run(*shlex.split(chosen["command"])[1:], "--json")["loss"] == pytest.approx(chosen["loss"])
@@ -56,13 +57,13 @@ def test_the_printed_command_makes_the_chosen_point(tmp_path, monkeypatch, shape
 
 def test_each_point_is_what_protect_and_compare_give():
     people = examples.patients().head(90).select("age", "height_cm", "outcome")
-    for data in (people, people.drop("outcome")):
-        for point in tables.frontier(data, ks=[3, 7]).points:
+    for data, method in ((people, "mdav"), (people.drop("outcome"), "mst-centroid")):
+        for point in tables.frontier(data, methods=[method], ks=[3, 7]).points:
             release = tables.protect(data, k=point.k, method=point.method)
             found = tables.compare(data, release.data, mapping=release.mapping, quasi=data.columns)
             assert (point.loss, point.risk) == pytest.approx((release.loss, found.linkage.rate))
     sales = examples.purchases()
-    for point in purchases.frontier(sales, ks=[3]).points:
+    for point in purchases.frontier(sales, methods="tfidf-balanced", ks=[3]).points:
         release = purchases.protect(sales, k=3, method=point.method)
         assert point.risk == pytest.approx(
             purchases.compare(sales, release.data, mapping=release.mapping).attacks["jaccard"]

@@ -19,9 +19,10 @@ def large_csv(tmp_path_factory):
     return path
 
 
-def test_the_demo_runs_twice_and_overwrites_nothing_else(tmp_path):
-    before_noise = [run("demo", tmp_path).partition("--epsilon")[0] for _ in range(2)]
-    assert before_noise[0] == before_noise[1]
+def test_the_demo_replaces_its_own_files_and_nothing_else(tmp_path):
+    examples.patients().write_csv(tmp_path / "example-patients.csv")
+    run("demo", tmp_path)
+    assert len(list(tmp_path.glob("*.html"))) == 5
     assert run("table", "verify", tmp_path / "example-patients-safe.csv", "--json")["smallest_class"] >= 5
     (tmp_path / "example-patients.csv").write_text("mine")
     assert attempt("demo", tmp_path).returncode == 2

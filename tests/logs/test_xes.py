@@ -118,7 +118,7 @@ def test_parquet_gets_the_declared_types(tmp_path):
     ("text", "message"),
     [
         (EVERYTHING[:-7].encode(), r"line \d+, column \d+: the XML is cut short"),
-        (gzip.compress(EVERYTHING.encode())[:-20], r"line \d+, .*gzip"),
+        (gzip.compress(EVERYTHING.encode(), mtime=0)[:-20], r"line \d+, .*gzip"),
         (b"", "line 1"),
         (b'<log>\n<trace><string key="a" value="SECRET & more"/></trace></log>', "line 2"),
         (b'<!DOCTYPE log [<!ENTITY e "SECRET">]><log><string key="a" value="&e;"/></log>', "DTD"),

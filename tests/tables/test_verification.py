@@ -75,5 +75,5 @@ def test_without_a_manifest_k_is_needed(people_csv):
 
 
 def test_a_weaker_check_says_that_it_is_not_the_manifests(release):
-    assert "its own claim" in repr(tables.verify(release, k=2))
-    assert "its own claim" not in repr(tables.verify(release))
+    assert "its own claim" in " ".join(tables.verify(release, k=2).notes)
+    assert "its own claim" not in " ".join(tables.verify(release).notes)

@@ -65,8 +65,8 @@ def test_a_large_alphabet_is_cut_down_to_the_frequent_activities():
 
 
 def test_the_network_learns():
-    options = {"method": "gan", "delta": 1e-6, "depth": 6, "times": "none", "activities": list("abcde"), "epsilon": 50}
-    untrained, trained = (logs.protect(log_of(TRACES * 5), steps=steps, **options).loss for steps in (0, 200))
+    options = {"method": "gan", "delta": 1e-6, "depth": 6, "times": "none", "activities": list("abcd"), "epsilon": 50}
+    untrained, trained = (logs.protect(log_of(TRACES * 5), steps=steps, **options).loss for steps in (0, 120))
     assert trained < untrained / 2
 
 

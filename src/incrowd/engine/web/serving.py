@@ -46,6 +46,7 @@ def serve(
     )
     config = uvicorn.Config(
         make_app(site),
+        log_config=None,  # Its own would close the handlers that other libraries have set up.
         log_level="warning",
         access_log=False,
         server_header=False,
