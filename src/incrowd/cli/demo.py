@@ -19,18 +19,20 @@ def demo(
     """Make up example data, then measure, protect, verify and compare it. Releases and reports stay in DIR."""
     from incrowd import examples
 
-    quasi = ("--quasi", "age,sex,height_cm,weight_kg,days_in_hospital")
+    quasi = ("--quasi", "age,height_cm,weight_kg,days_in_hospital")
     patients = folder / "example-patients"
     _tour(
         "table",
         patients,
         examples.patients().write_csv(),
         quasi,
-        ("-k", "5", "--sensitive", "outcome", "--l-diversity", "2"),
+        ("-k", "5", "--keep", "outcome", "--effort", "fast"),
     )
-    sweep = ("--methods", "search", "--max-risk", 0.2, "--report", f"{patients}-frontier.html")
+    sweep = ("--methods", "mdav", "--max-risk", 0.2, "--report", f"{patients}-frontier.html")
     _run("table", "frontier", f"{patients}.csv", *quasi, *sweep)
-    _tour("purchases", folder / "example-purchases", examples.purchases().write_csv(), (), ("-k", "4"))
+    _tour(
+        "purchases", folder / "example-purchases", examples.purchases().write_csv(), (), ("-k", "4", "--effort", "fast")
+    )
     four, stem = folder / "example-four-patients.csv", folder / "example-visits"
     _save(examples.four_patients().write_csv(), four)
     _run("log", "risk", four, "--knows", "gender", "--projection", "F")
