@@ -18,7 +18,7 @@ from incrowd.errors import SettingsError
 from incrowd.logs.methods.private.bounds import clear_level
 from incrowd.logs.methods.private.cases import Allowance, Cases
 from incrowd.logs.methods.private.edges import MOST_ACTIVITIES, dropped_below, edge_frame, noisy_edges
-from incrowd.logs.methods.private.prefix_tree import prefix_tree
+from incrowd.logs.methods.private.prefix_tree import MOST_CANDIDATES, prefix_tree
 from incrowd.logs.methods.private.selection import select_variants
 from incrowd.noise.budget import Budget
 from incrowd.noise.capping import UNIT, capped_counts, owner_norms, owner_weights, sensitivity_of
@@ -27,7 +27,6 @@ _ALL, _HALF = Fraction(1), Fraction(1, 2)
 _FOR_TIMES = Fraction(1, 4)
 _MOST_NOISE = {"variants": 10_000, "log": 200}  # These make a case for each unit of noise that passes.
 _HOUR = 3600 * 10**6
-_TREE_LEVEL = 50_000  # The most candidates that a level of the prefix tree has.
 
 
 class Plan(NamedTuple):
@@ -66,7 +65,7 @@ def plan(dataset: Dataset, query: Query) -> Plan:
         case "variants":
             depth = query.options["depth"]
             threshold = clear_level(budget, deviation, 2 * (letters + 1))
-            cells = depth * min(_TREE_LEVEL, (letters + 1) ** 2)
+            cells = depth * min(MOST_CANDIDATES, (letters + 1) ** 2)
             limits = (
                 f"So are those of {depth} or more events: --depth sets that. Some may be made up. "
                 "With --delta none is, any length is found, and the noise is less."

@@ -61,7 +61,7 @@ def release_page(
     is_checked = release.guarantee.model != "differential privacy"
     explanation = "The guarantee below was checked on the protected data itself."
     if not is_checked:
-        explanation = "The released data was generated from noisy statistics. No record in it is a real person's."
+        explanation = "The released data was generated from noisy statistics. No record in it stands for a real person."
     left_out = [f"{len(release.left_out):,} of the columns had no role, and are not released."] * bool(release.left_out)
     covered = ("Guarantee", "Not covered")
     return Page(

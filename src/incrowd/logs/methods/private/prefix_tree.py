@@ -21,7 +21,7 @@ from incrowd.logs.methods.private.mechanism import Mechanism
 from incrowd.logs.traces import Traces
 from incrowd.settings import whole_number
 
-_MOST_CANDIDATES = 50_000  # Of one level.
+MOST_CANDIDATES = 50_000  # Of one level.
 _MOST_DEPTH = 1000
 
 
@@ -97,7 +97,7 @@ def _survivors(
     mild = clear_level(budget, budget.deviation(share), 2 * max(is_harmless.sum() / nodes, 2))
     strict = clear_level(budget, budget.deviation(share), 20 * width)
     passed = np.flatnonzero(noisy > np.where(is_harmless.ravel()[asked], mild, strict))
-    largest = np.sort(passed[np.argsort(-noisy[passed], kind="stable")[: max(_MOST_CANDIDATES // width, 1)]])
+    largest = np.sort(passed[np.argsort(-noisy[passed], kind="stable")[: max(MOST_CANDIDATES // width, 1)]])
     return asked[largest], noisy[largest]
 
 
