@@ -23,6 +23,7 @@ from incrowd.core.urls import is_database
 from incrowd.inspection.options import InspectOptions
 
 _INTERNAL_ERROR = 70
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # The libraries make very many as they load, and nearly all of those last.
 
 app = App(
     help="Measure re-identification risk, protect personal data, and verify the written file.",
@@ -62,6 +63,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _raise_stopped)
     sys.unraisablehook = _stop_if_swallowed

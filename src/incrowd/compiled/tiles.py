@@ -4,6 +4,7 @@ A tile holds its points column by column, so each step is one wide vector instru
 fixed, which makes results the same on every processor.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,22 +15,46 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from incrowd.compiled.emitting import arrays_opened, broadcast, vector_sum
+from incrowd.core.arrays import Floats
 
 Singles = NDArray[np.float32]
 Keys = NDArray[np.int32]
 
 TILE = 64
 INDEX_MASK = (1 << 13) - 1  # A key is a squared distance whose lowest bits are replaced by the point's number.
+NO_KEY = np.iinfo(np.int32).max
 
+_CACHE_LINE = 64
 _FLOATS, _KEYS = ir.VectorType(ir.FloatType(), TILE), ir.VectorType(ir.IntType(32), TILE)
 _ROWS_TYPE, _TILES_TYPE, _KEYS_TYPE = types.float32[:, ::1], types.float32[:, :, ::1], types.int32[:, ::1]
+
+
+def singles(points: Floats, origin: int) -> Singles:
+    """The columns that vary, measured from one of the points so that little precision is lost."""
+    rows = (points - points[origin]).astype(np.float32)
+    return rows.take(np.flatnonzero(rows.any(axis=0)), axis=1)
 
 
 def tiled(rows: Singles) -> Singles:
     """Indexed by tile, column and place. The last tile is filled up with points at infinity."""
     filled = np.full((-(-len(rows) // TILE) * TILE, rows.shape[1]), np.inf, np.float32)
     filled[: len(rows)] = rows
-    return np.ascontiguousarray(filled.reshape(len(filled) // TILE, TILE, rows.shape[1]).transpose(0, 2, 1))
+    tiles = _aligned((len(filled) // TILE, rows.shape[1], TILE), np.float32)
+    tiles[:] = filled.reshape(len(tiles), TILE, rows.shape[1]).transpose(0, 2, 1)
+    return tiles
+
+
+def new_keys(rows: int) -> Keys:
+    keys = _aligned((rows, TILE), np.int32)
+    keys.fill(NO_KEY)
+    return keys
+
+
+def _aligned(shape: tuple[int, ...], kind: type) -> np.ndarray:
+    """It begins with a line of the cache, as a vector that lies across two is slower to load."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size].view(kind).reshape(shape)
 
 
 def _lower_keys(_: Any, rows: Any, row: Any, tiles: Any, tile: Any, keys: Any) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from incrowd.core.arrays import Flags, Floats, Integers
 from incrowd.grouping.partition import group_means, renumbered
@@ -205,6 +204,8 @@ def moving_distances(
 def made_diverse(points: Floats, labels: Integers, requirement: Requirement) -> Integers:
     """Join each group that fails to a near one, until none does. All the records together must pass."""
     while (fails := requirement.failing(labels)).any() and len(fails) > 1:
+        from scipy.spatial import KDTree  # It is slow to load, and most tables never come here.
+
         centres, failing = group_means(points, labels), np.flatnonzero(fails)
         near = np.asarray(KDTree(centres).query(centres[failing], k=2)[1])
         partners = np.where(near[:, 0] == failing, near[:, 1], near[:, 0])

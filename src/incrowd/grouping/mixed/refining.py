@@ -15,14 +15,16 @@ from incrowd.grouping.mixed.exchange import Annealing, exchange, new_rings
 from incrowd.grouping.mixed.halving import halved
 from incrowd.grouping.mixed.records import Records, donors
 from incrowd.grouping.mixed.shortfall import new_constraints
-from incrowd.grouping.partition import by_group, group_means
+from incrowd.grouping.partition import by_group, group_means, renumbered
 from incrowd.grouping.search.blocks import cut_into_blocks
+from incrowd.grouping.search.focus import costliest_records, count_costly
 from incrowd.grouping.search.neighbours import find_neighbours
-from incrowd.grouping.search.plan import rounds_for_part
+from incrowd.grouping.search.plan import LARGE, rounds_for_part
 
 # For each effort: the rounds, and a round's work for each record and for the table as a whole.
 _EFFORTS = {"fast": (3, 50, 1e5), "normal": (6, 100, 1e6), "best": (24, 400, 5e6)}
 _BASE_ROWS = 800
+_FEW = 0.25  # Of the records.
 _BLOCK = 2048
 _GROUPS_PER_BLOCK = 16
 _NEIGHBOURS = 48
@@ -50,7 +52,25 @@ class Refiner(NamedTuple):
                 starts = labels, self._halved(np.zeros_like(labels))
                 labels = min(map(self._annealed, starts), key=lambda labels: self._costs(labels).sum())
                 return made_diverse(self.points, labels, self.requirement)
+        elif len(labels) > LARGE and self.effort != "best":
+            return made_diverse(self.points, self._annealed_where_costly(labels), self.requirement)
         return made_diverse(self.points, self._annealed(labels), self.requirement)
+
+    def _annealed_where_costly(self, labels: Integers) -> Integers:
+        """If few groups have nearly all the cost, the search has dwelt on them, and a brief look at them will do."""
+        costs, sizes = self._costs(labels), np.bincount(labels)
+        if (costly := count_costly(costs, sizes)) > _FEW * len(labels):
+            return self._annealed(labels)
+        rows, _, own = costliest_records(labels, costs / sizes, max(costly, LARGE), self.generator)
+        part = self._replace(
+            records=self.records.among(rows),
+            points=self.points[rows],
+            requirement=self.requirement.among(rows),
+            effort="fast",
+        )
+        labels = labels.copy()
+        labels[rows] = len(sizes) + part._annealed(own)
+        return renumbered(labels)
 
     @property
     def _rounds(self) -> int:

@@ -35,12 +35,13 @@ def group_strata(
     def group(stratum: int) -> None:
         rows, own_share = order[bounds[stratum] : bounds[stratum + 1]], share * sizes[stratum] / len(strata)
         part = records.among(rows)
-        found = Cloud(part.points(), seed, own_share).group(k, algorithm, effort)
+        points = part.points()
+        found = Cloud(points, seed, own_share).group(k, algorithm, effort)
         if requirement.among(rows).failing(found).any() or (searches and part.has_categories):
             generator = np.random.default_rng([seed, 2])
             shuffle = generator.permutation(len(rows))  # So that no tie is broken by the order in the file.
             rows, part = rows[shuffle], part.among(shuffle)
-            refiner = Refiner(part, part.points(), k, requirement.among(rows), effort, own_share, generator)
+            refiner = Refiner(part, points[shuffle], k, requirement.among(rows), effort, own_share, generator)
             found = refiner.refined(found[shuffle], may_start_afresh=searches)
         labels[rows] += found
 

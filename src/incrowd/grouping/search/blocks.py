@@ -44,17 +44,19 @@ def cut_into_blocks(points: Floats, blocks: int, generator: np.random.Generator,
 
 def _drawn_cut(points: Floats, part: _Part, unit: int, generator: np.random.Generator) -> _Cut:
     """Across a random direction, in which the points are likely to be spread out."""
-    gaps = np.subtract(*points[part.members[generator.integers(len(part.members), size=(2, _SAMPLE))]])
+    gaps = np.subtract(
+        *points[part.members[generator.integers(len(part.members), size=(2, _SAMPLE))]], dtype=np.float64
+    )
     gaps /= np.abs(gaps).sum(axis=1, keepdims=True) + 1e-300  # Or one outlier would always decide.
     direction = np.einsum("ij,i->j", gaps, np.einsum("ij,j->i", gaps, gaps[0]))
     left, units = part.blocks // 2, len(part.members) // unit
     wanted = round(units * left / part.blocks * generator.uniform(0.8, 1.2))
-    return _Cut(part, direction, unit * min(max(wanted, left), units - (part.blocks - left)))
+    return _Cut(part, direction.astype(points.dtype), unit * min(max(wanted, left), units - (part.blocks - left)))
 
 
 def _halves(points: Floats, cut: _Cut) -> tuple[_Part, _Part]:
     members, first, blocks = cut.part
-    scores = np.empty(len(members))
+    scores = np.empty(len(members), points.dtype)
     for rows in stretches(len(members)):
         np.einsum("ij,j->i", points.take(members[rows], axis=0), cut.direction, out=scores[rows])
     at_border = np.partition(scores, cut.border)[cut.border]

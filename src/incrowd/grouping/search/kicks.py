@@ -26,18 +26,21 @@ def anneal(
     groups: Groups, neighbours: Neighbours, trial: Trial, visits: Integers, work: int, temperature: float, dice: Dice
 ) -> None:
     """The temperature is a share of each record's local scale, so dense and sparse regions cool together."""
-    for group in range(len(groups.sizes)):
-        wake(trial, group)
-        descend(groups, neighbours, trial)
-        close(trial)
-    work += trial.counters[WORK]
-    while trial.counters[WORK] < work:
-        trial.counters[WORK] += _WORK_PER_KICK
-        record, faraway = visits[below(dice, len(visits))], visits[below(dice, len(visits))]
-        is_valid = _kick(groups, neighbours, trial, record, faraway, dice)
+    # Each call of a subroutine is compiled anew, so the first descents share this loop with the kicks.
+    settled, limit = 0, 0
+    while settled < len(groups.sizes) or trial.counters[WORK] < limit:
+        record, is_valid = -1, True
+        if settled < len(groups.sizes):
+            wake(trial, settled)
+        else:
+            trial.counters[WORK] += _WORK_PER_KICK
+            record, faraway = visits[below(dice, len(visits))], visits[below(dice, len(visits))]
+            is_valid = _kick(groups, neighbours, trial, record, faraway, dice)
         if is_valid:
             descend(groups, neighbours, trial)
-        if not is_valid or trial.change[0] > temperature * neighbours.scales[record] * exponential(dice):
+        if record < 0:
+            settled, limit = settled + 1, trial.counters[WORK] + work
+        elif not is_valid or trial.change[0] > temperature * neighbours.scales[record] * exponential(dice):
             undo(groups, trial)
         close(trial)
 
@@ -46,40 +49,43 @@ def anneal(
 def _kick(groups: Groups, neighbours: Neighbours, trial: Trial, record: int, faraway: int, dice: Dice) -> bool:
     kind = below(dice, 100)
     nearby = neighbours.records[record, below(dice, neighbours.records.shape[1])]
-    if kind < _DISSOLVE:
-        return _dissolve(groups, neighbours, trial, groups.labels[record])
-    if kind < _RELOCATE:
-        if kind >= _FOUND and not _dissolve(groups, neighbours, trial, groups.labels[nearby]):
-            return False
-        return _start_group(groups, neighbours, trial, record, dice)
-    # Outliers are in nobody's list of neighbours. Only a far push brings two of them together.
-    return _push(groups, neighbours, trial, record, groups.labels[faraway if kind < _PUSH_FAR else nearby], dice)
+    if kind < _DISSOLVE or _FOUND <= kind < _RELOCATE:
+        is_dissolved = _dissolve(groups, neighbours, trial, groups.labels[record if kind < _DISSOLVE else nearby])
+        if kind < _DISSOLVE or not is_dissolved:
+            return is_dissolved
+    if kind >= _RELOCATE:
+        # Outliers are in nobody's list of neighbours. Only a far push brings two of them together.
+        target = groups.labels[faraway if kind < _PUSH_FAR else nearby]
+    elif _can_spare_a_group(groups):
+        target = _unused_group(groups)
+    else:
+        return False
+    return _push(groups, neighbours, trial, record, target, dice)
 
 
 @subroutine
 def _push(groups: Groups, neighbours: Neighbours, trial: Trial, record: int, target: int, dice: Dice) -> bool:
-    home = groups.labels[record]
-    if home == target or not has_room(trial, groups.k + 1):
+    """Refill the record's home if that is left short, and then the target if it is a new group."""
+    short = groups.labels[record]
+    if short == target or not has_room(trial, groups.k + 1):
         return False
     _add(groups, trial, record, target)
-    return groups.sizes[home] >= groups.k or _refill(groups, neighbours, trial, home, record, dice)
+    while True:
+        if groups.sizes[short] >= groups.k:
+            short = target
+        if groups.sizes[short] >= groups.k:
+            return True
+        if not _refill(groups, neighbours, trial, short, record, dice):
+            return False
+        short = target
 
 
 @subroutine
-def _start_group(groups: Groups, neighbours: Neighbours, trial: Trial, record: int, dice: Dice) -> bool:
-    """Build a new group around a record, if the others have k records to spare between them."""
+def _can_spare_a_group(groups: Groups) -> bool:
     in_use = 0
     for size in groups.sizes:
         in_use += size > 0
-    if (in_use + 1) * groups.k > len(groups.labels):
-        return False
-    group = _unused_group(groups)
-    if not _push(groups, neighbours, trial, record, group, dice):
-        return False
-    while groups.sizes[group] < groups.k:
-        if not _refill(groups, neighbours, trial, group, record, dice):
-            return False
-    return True
+    return (in_use + 1) * groups.k <= len(groups.labels)
 
 
 @subroutine

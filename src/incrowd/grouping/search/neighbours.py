@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from incrowd.compiled.jit import kernel
-from incrowd.compiled.tiles import INDEX_MASK, TILE, Keys, Singles, lower_keys, tiled
+from incrowd.compiled.tiles import INDEX_MASK, Keys, Singles, lower_keys, new_keys, singles, tiled
 from incrowd.core.arrays import Floats, Integers
 
 _BATCH = 64
@@ -25,9 +25,8 @@ def find_neighbours(points: Floats, k: int, listed: int, generator: np.random.Ge
     count = len(points)
     per_group = min(k, _CANDIDATES_PER_GROUP)
     candidates = generator.permutation(count)[: min(count * per_group // k, INDEX_MASK + 1)]
-    rows = (points - points[candidates[0]]).astype(np.float32)
-    rows = rows.take(np.flatnonzero(rows.any(axis=0)), axis=1)
-    keys = np.full((count, TILE), np.iinfo(np.int32).max, np.int32)
+    rows = singles(points, candidates[0])
+    keys = new_keys(count)
     _nearest_of_each_bucket(rows, tiled(rows[candidates]), keys)
     keys.sort(axis=1)
     keys = keys[:, 1 : len(candidates)]

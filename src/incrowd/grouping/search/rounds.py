@@ -9,25 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from incrowd.compiled.chance import new_dice
-from incrowd.compiled.threads import in_parallel, new_meter, watched
+from incrowd.compiled.threads import in_parallel, watched
 from incrowd.core import progress
 from incrowd.core.arrays import Floats, Integers
 from incrowd.grouping.algorithm import Algorithm
 from incrowd.grouping.cloud import Cloud
-from incrowd.grouping.fixed_size import by_centroid
 from incrowd.grouping.partition import by_group, equal_rows, group_means, renumbered, squared_errors, stable_order
-from incrowd.grouping.pool import new_pool
 from incrowd.grouping.runs import one_column_optimum
 from incrowd.grouping.search.blocks import cut_into_blocks
 from incrowd.grouping.search.crossover import best_of_both
+from incrowd.grouping.search.focus import costliest_records, count_costly
 from incrowd.grouping.search.groups import new_groups
 from incrowd.grouping.search.kicks import anneal
 from incrowd.grouping.search.neighbours import find_neighbours
-from incrowd.grouping.search.plan import Plan, make_plan
+from incrowd.grouping.search.plan import Plan, count_chains, count_cuts, make_plan
+from incrowd.grouping.search.start import first_groups
 from incrowd.grouping.search.trial import new_trial
 
-_START_BLOCK = 1100
-_START_GROUPS = 4
 _HOTTEST = 0.15
 _HOT_WORK_PER_RECORD = 4000  # With less work in a round, heat does harm that there is no time to mend.
 _NEIGHBOURS = 16
@@ -73,11 +71,14 @@ def _group_surplus_copies(points: Floats, k: int) -> Integers:
 def _search_all(points: Floats, k: int, effort: str, share: float, generator: np.random.Generator) -> Integers:
     if len(points) < 2 * k:
         return np.zeros(len(points), np.int64)
-    plan = make_plan(len(points), points.shape[1], k, effort, share)
-    hottest = _HOTTEST * min(1.0, plan.work_per_round / len(points) / _HOT_WORK_PER_RECORD)
+    cuts = count_cuts(*points.shape, effort)
+    with progress.task("Forming groups", 1):
+        chains = [first_groups(points, k, cuts, generator) for _ in range(count_chains(len(points), effort, share))]
+    costly = count_costly(np.bincount(chains[0], squared_errors(points, chains[0])), np.bincount(chains[0]))
+    plan = make_plan(len(points), points.shape[1], k, effort, share, costly)
+    hottest = _HOTTEST * min(1.0, plan.work_per_round / plan.searched / _HOT_WORK_PER_RECORD)
     met: list[Integers] = []
     with progress.task("Searching for the best groups", plan.rounds + 1) as show:
-        chains = [_start(points, k, generator) for _ in range(plan.chains)]
         for number, temperature in enumerate(np.linspace(hottest, 0, plan.rounds)):
             show(number + 1)
             blocks = [
@@ -95,27 +96,15 @@ def _search_all(points: Floats, k: int, effort: str, share: float, generator: np
     return watched("Recombining the groups", 1, lambda _: recombined(points, best, met))
 
 
-def _start(points: Floats, k: int, generator: np.random.Generator) -> Integers:
-    """The centroid method inside small blocks."""
-    count = -(-len(points) // max(_START_BLOCK, _START_GROUPS * k))
-    order, bounds = by_group(cut_into_blocks(points, count, generator, unit=k))
-    labels = np.empty(len(points), np.int64)
-
-    def group_block(block: int) -> None:
-        pool = new_pool(bounds[block + 1] - bounds[block], points.shape[1])
-        by_centroid(pool, points, order, bounds[block : block + 2], k, labels, new_meter())
-
-    in_parallel(group_block, range(count))
-    return renumbered(labels)
-
-
 def _split_into_blocks(
     points: Floats, labels: Integers, plan: Plan, number: int, generator: np.random.Generator
 ) -> list[_Block]:
     """Share out the groups and the work of one round. Costly groups get more, as they have more to gain."""
     centres = group_means(points, labels)
     costs = np.bincount(labels, squared_errors(points, labels, centres)) / np.bincount(labels)
-    weights = np.sqrt(costs)[labels]
+    chosen, groups, own = costliest_records(labels, costs, plan.searched, generator)
+    centres, costs = centres.take(groups, axis=0), costs[groups]
+    weights = np.sqrt(costs)[own]
     if not weights.any():
         return []
     weights *= plan.work_per_round / weights.sum()
@@ -126,11 +115,14 @@ def _split_into_blocks(
         homes[ordinary] = 1 + cut_into_blocks(centres.take(ordinary, axis=0), plan.blocks - 1, generator)
     else:
         homes = cut_into_blocks(centres, plan.blocks, generator)
-    order, bounds = by_group(homes[labels])
+    order, bounds = by_group(homes[own])
     return [
-        _Block(labels, records, first, weights[records], child)
+        _Block(labels, chosen[records], first, weights[records], child)
         for records, first, child in zip(
-            np.split(order, bounds[1:-1]), bounds[:-1], generator.spawn(plan.blocks), strict=True
+            np.split(order, bounds[1:-1]),
+            bounds[:-1] + (len(points) if len(chosen) < len(points) else 0),
+            generator.spawn(plan.blocks),
+            strict=True,
         )
     ]
 
