@@ -45,6 +45,10 @@ class Decoder:
         """With no byte-order mark."""
         is_start = True
         for chunk in chain(chunks, [b""]):
+            if chunk and self._is_plain(chunk):
+                self._line, is_start = self._line + chunk.count(b"\n"), False
+                yield chunk
+                continue
             try:
                 text = self._decoded(chunk, is_last=not chunk)
                 converted = (text.removeprefix("\ufeff") if is_start else text).encode()
@@ -62,6 +66,10 @@ class Decoder:
             self._is_ascii &= text.isascii()
             is_start &= not text
             yield converted
+
+    def _is_plain(self, chunk: bytes) -> bool:
+        """Whether it is ASCII that stands as it is. Not where the last chunk ended inside a character."""
+        return self.encoding == "utf-8" and not self._decoder.getstate()[0] and chunk.isascii() and b"\0" not in chunk
 
     def _decoded(self, chunk: bytes, is_last: bool) -> str:
         try:

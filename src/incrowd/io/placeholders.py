@@ -41,8 +41,9 @@ class End(NamedTuple):
 
 
 def ends_of(source: Source, values: Floats) -> list[End]:
-    distinct = pl.Series(values, nan_to_null=True).drop_nulls().unique()
-    found = pl.concat([distinct.top_k(_ENDS), distinct.bottom_k(_ENDS)])
+    ordered = np.sort(values[~np.isnan(values)])
+    distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+    found = distinct[-_ENDS:].tolist() + distinct[:_ENDS].tolist()
     return [End(value, source.place(int(np.argmax(values == value)))) for value in found]
 
 

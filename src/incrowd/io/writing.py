@@ -151,7 +151,7 @@ def with_formulas_escaped(frame: pl.DataFrame, counts_header: bool = True) -> tu
 
 
 def unescaped(text: pl.Series) -> pl.Series:
-    return text.str.replace(r"^'(\s*[=@+-]|[\t\r])", "${1}")
+    return text.str.replace(r"^'(\s*[=@+-]|[\t\r])", "${1}") if text.str.starts_with("'").any() else text
 
 
 def _escaped(text: pl.Series) -> tuple[pl.Series, int]:

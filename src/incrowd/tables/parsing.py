@@ -93,7 +93,9 @@ def _evident(source: Source, name: str) -> Declared | None:
     if column.dtype != pl.String or source.codebook[name] != Variable():
         return None
     is_plain = column.cast(pl.Float64, strict=False).null_count() == column.null_count()
-    return Declared(kind_of_numbers(source, name)) if is_plain and not column.str.contains(r"^0\d+$").any() else None
+    if not is_plain or column.filter(column.str.starts_with("0")).str.contains(r"^0\d+$").any():
+        return None
+    return Declared(kind_of_numbers(source, name))
 
 
 def _with_points(source: Source, name: str) -> pl.Series:

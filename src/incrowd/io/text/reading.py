@@ -69,10 +69,10 @@ def line_blocks(chunks: Iterable[bytes], name: str) -> list[bytes]:
         if len(chunk) > limits.LONGEST_FIELD and b"\n" not in chunk and b"\r" not in chunk:
             raise InputError(f"{name}: a line {limits.TOO_LONG}. Check that it is CSV.")
         if end := chunk.rfind(b"\n") + 1:
-            blocks.append(b"".join([*rest, memoryview(chunk)[:end]]))
+            blocks.append(chunk if end == len(chunk) and not any(rest) else b"".join([*rest, memoryview(chunk)[:end]]))
             rest = []
         rest.append(chunk[end:])
-    return [*blocks[:-1], b"".join([*blocks[-1:], *rest])]
+    return [*blocks[:-1], b"".join(filter(None, [*blocks[-1:], *rest]))]
 
 
 def _within(content: bytes, first: int | None, last: int | None) -> bytes:
@@ -118,7 +118,8 @@ def _cells(records: Records, width: int, separator: str, name: str) -> tuple[pl.
     )[1:]
     if cells.height != len(fields):
         raise InputError(f"{name}: its rows cannot be told apart with certainty. Save it again as CSV.")
-    cells = cells.with_columns(pl.all().replace("", None)) if b'""' in content else cells
+    if b'"' in content and b'""' in content:  # One byte is far quicker to look for than two.
+        cells = cells.with_columns(pl.all().replace("", None))
     is_blank = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy().copy()
     starts = np.concatenate([[0], ends[:-1] + 1])
     if width == 1:  # A row of one gap is written as "".
