@@ -56,3 +56,9 @@ def test_a_file_in_two_encodings_is_refused_at_its_line(size):
 def test_an_unknown_encoding_is_refused(encoding):
     with pytest.raises(SettingsError, match="is unknown"):
         decoded(b"a", encoding)
+
+
+@pytest.mark.parametrize("chunks", [[b"a\n\xc3\xa9\n", b"b\xc3", b"plain", b"\xa9"], [b"a\nb\n", b"c\0"]])
+def test_a_chunk_of_ascii_hides_no_fault(chunks):
+    with pytest.raises(InputError, match="line 3"):
+        list(Decoder("file", None).to_utf8(chunks))

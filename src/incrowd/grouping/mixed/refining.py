@@ -25,6 +25,7 @@ from incrowd.grouping.search.plan import LARGE, rounds_for_part
 _EFFORTS = {"fast": (3, 50, 1e5), "normal": (6, 100, 1e6), "best": (24, 400, 5e6)}
 _BASE_ROWS = 800
 _FEW = 0.25  # Of the records.
+_SETTLED = 0.02  # Of the cost.
 _BLOCK = 2048
 _GROUPS_PER_BLOCK = 16
 _NEIGHBOURS = 48
@@ -57,7 +58,7 @@ class Refiner(NamedTuple):
         return made_diverse(self.points, self._annealed(labels), self.requirement)
 
     def _annealed_where_costly(self, labels: Integers) -> Integers:
-        """If few groups have nearly all the cost, the search has dwelt on them, and a brief look at them will do."""
+        """If few groups have nearly all the cost, the search has dwelt on them, and a brief look at them may do."""
         costs, sizes = self._costs(labels), np.bincount(labels)
         if (costly := count_costly(costs, sizes)) > _FEW * len(labels):
             return self._annealed(labels)
@@ -68,9 +69,11 @@ class Refiner(NamedTuple):
             requirement=self.requirement.among(rows),
             effort="fast",
         )
-        labels = labels.copy()
-        labels[rows] = len(sizes) + part._annealed(own)
-        return renumbered(labels)
+        found, labels = part._annealed(own), labels.copy()
+        labels[rows] = len(sizes) + found
+        # A large gain shows that the points are a poor guide to the true cost.
+        has_settled = part._costs(own).sum() - part._costs(found).sum() <= _SETTLED * costs.sum()
+        return renumbered(labels) if has_settled else self._annealed(renumbered(labels))
 
     @property
     def _rounds(self) -> int:

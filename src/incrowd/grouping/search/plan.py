@@ -18,7 +18,7 @@ _EFFORTS = {
     "normal": _Effort(1, 1.4e8, 400, 6, 20, 3072, 5),
     "best": _Effort(4, 5e8, 8000, 24, 120, 6144, 10),
 }
-LARGE = 8192  # Rows. Above this, the first groups are made across blocks, and rounds may leave cheap groups out.
+LARGE = 8192  # Rows. Above this, the first groups are made across blocks.
 _BASE_ROWS = 800  # A smaller table gets only its share of the base work.
 _ONE_CHAIN_FROM = 20_000
 _RECOMBINE_UP_TO = 5000
@@ -30,20 +30,18 @@ _NARROW = 16
 _ROWS_PER_ROUND = 25
 
 
-class _Focus(NamedTuple):
-    """The rounds of a large table. They work on its costliest groups."""
+class _Brief(NamedTuple):
+    """A few rounds on the costliest groups, for a table on which a round over all is dear."""
 
-    fewest_rounds: int
-    most_rounds: int
-    fewest_records: int  # So few are one block, as outliers find their partners far away.
-    fewest_cells: int  # A narrow table's records are cheap to take along.
-    largest_share: float  # Of the records, however many are costly.
+    rounds: int
+    base_work: float
     work_per_record: int  # Of the whole table.
+    fewest_records: int  # So few are one block, as outliers find their partners far away.
+    largest_share: float  # Of the records, however many are costly.
 
 
-_FOCUSES = {"fast": _Focus(2, 2, LARGE // 2, 50_000, 0.04, 20), "normal": _Focus(3, 8, LARGE, 250_000, 1.0, 400)}
-# The first groups and the neighbours are paid for out of the base work. At so many cells, they have used most of it.
-_PAID_UP, _LEAST_LEFT = 1_250_000, 0.08
+_BRIEF = {"fast": _Brief(2, 1e6, 20, LARGE // 2, 0.04), "normal": _Brief(3, 1e7, 400, LARGE, 1.0)}
+_BRIEF_FROM = 500_000  # Cells.
 
 
 class Plan(NamedTuple):
@@ -67,10 +65,7 @@ def count_cuts(rows: int, columns: int, effort: str) -> int:
     return max(2, _EFFORTS[effort].cuts * _NARROW // max(columns, _NARROW)) if rows > LARGE else 1
 
 
-def make_plan(rows: int, columns: int, k: int, effort: str, share: float = 1.0, costly: int | None = None) -> Plan:
-    """`costly` records have nearly all the loss of the first groups."""
-    if rows > LARGE and effort in _FOCUSES:
-        return _focused_plan(rows, columns, k, effort, share, costly or rows)
+def make_plan(rows: int, columns: int, k: int, effort: str, share: float = 1.0) -> Plan:
     level = _EFFORTS[effort]
     work = (level.base_work * min(share, rows / _BASE_ROWS) + level.work_per_record * rows) / _slowness(columns)
     rounds = min(max(int(work / rows / _ROUND_WORK_PER_RECORD), level.fewest_rounds), level.most_rounds)
@@ -80,16 +75,17 @@ def make_plan(rows: int, columns: int, k: int, effort: str, share: float = 1.0, 
     return Plan(rows, rounds, -(-rows // block), work / rounds, recombines)
 
 
-def _focused_plan(rows: int, columns: int, k: int, effort: str, share: float, costly: int) -> Plan:
-    level, focus = _EFFORTS[effort], _FOCUSES[effort]
-    block = _GROUPS_PER_BLOCK * k
-    wanted = min(costly, int(focus.largest_share * rows))
-    searched = min(max(wanted, focus.fewest_records, focus.fewest_cells // columns, block), rows)
-    base_work = level.base_work * share * max(1 - rows * columns / _PAID_UP, _LEAST_LEFT)
-    work = (base_work + focus.work_per_record * rows) / _slowness(columns)
-    rounds = min(max(round(work / searched / _ROUND_WORK_PER_RECORD), focus.fewest_rounds), focus.most_rounds)
-    block = max(focus.fewest_records**2 // searched, level.largest_block, block)
-    return Plan(searched, rounds, max(1, round(searched / block)), work / rounds, False)
+def begins_briefly(rows: int, columns: int, effort: str) -> bool:
+    return effort in _BRIEF and rows > LARGE and rows * columns > _BRIEF_FROM
+
+
+def brief_plan(rows: int, columns: int, k: int, effort: str, share: float, costly: int) -> Plan:
+    """`costly` records have nearly all the loss of the first groups."""
+    level, smallest = _BRIEF[effort], _GROUPS_PER_BLOCK * k
+    searched = min(max(min(costly, int(level.largest_share * rows)), level.fewest_records, smallest), rows)
+    work = (level.base_work * share + level.work_per_record * rows) / _slowness(columns)
+    block = max(level.fewest_records**2 // searched, _EFFORTS[effort].largest_block, smallest)
+    return Plan(searched, level.rounds, max(1, round(searched / block)), work / level.rounds, False)
 
 
 def _slowness(columns: int) -> float:

@@ -3,6 +3,8 @@
 Blocks share nothing and carry their own random numbers, so the result does not depend on the number of threads.
 """
 
+from collections import deque
+from collections.abc import Iterator
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -22,7 +24,7 @@ from incrowd.grouping.search.focus import costliest_records, count_costly
 from incrowd.grouping.search.groups import new_groups
 from incrowd.grouping.search.kicks import anneal
 from incrowd.grouping.search.neighbours import find_neighbours
-from incrowd.grouping.search.plan import Plan, count_chains, count_cuts, make_plan
+from incrowd.grouping.search.plan import Plan, begins_briefly, brief_plan, count_chains, count_cuts, make_plan
 from incrowd.grouping.search.start import first_groups
 from incrowd.grouping.search.trial import new_trial
 
@@ -30,6 +32,7 @@ _HOTTEST = 0.15
 _HOT_WORK_PER_RECORD = 4000  # With less work in a round, heat does harm that there is no time to mend.
 _NEIGHBOURS = 16
 _VISITS_PER_RECORD = 8
+_SETTLED = 0.0125  # A round that gains more than this share of the loss shows that a thorough search will pay.
 _RESERVE = 2  # In groups' worth of copies.
 
 
@@ -71,29 +74,46 @@ def _group_surplus_copies(points: Floats, k: int) -> Integers:
 def _search_all(points: Floats, k: int, effort: str, share: float, generator: np.random.Generator) -> Integers:
     if len(points) < 2 * k:
         return np.zeros(len(points), np.int64)
-    cuts = count_cuts(*points.shape, effort)
-    with progress.task("Forming groups", 1):
-        chains = [first_groups(points, k, cuts, generator) for _ in range(count_chains(len(points), effort, share))]
-    costly = count_costly(np.bincount(chains[0], squared_errors(points, chains[0])), np.bincount(chains[0]))
-    plan = make_plan(len(points), points.shape[1], k, effort, share, costly)
-    hottest = _HOTTEST * min(1.0, plan.work_per_round / plan.searched / _HOT_WORK_PER_RECORD)
+    rows, columns = points.shape
+    cuts = count_cuts(rows, columns, effort)
+    with progress.task("Forming the first groups", 1):
+        chains = [first_groups(points, k, cuts, generator) for _ in range(count_chains(rows, effort, share))]
+    if begins_briefly(rows, columns, effort):
+        costly = count_costly(np.bincount(chains[0], squared_errors(points, chains[0])), np.bincount(chains[0]))
+        plan = brief_plan(rows, columns, k, effort, share, costly)
+        (before,), chains = deque(_rounds(points, k, chains, plan, generator), 2)
+        # On a coarse grid, as of categories, costly groups gain through long chains of cheap ones.
+        loss = squared_errors(points, chains[0]).sum()
+        if effort == "fast" or squared_errors(points, before).sum() <= (1 + _SETTLED) * loss:
+            return chains[0]
+    plan = make_plan(rows, columns, k, effort, share)
     met: list[Integers] = []
-    with progress.task("Searching for the best groups", plan.rounds + 1) as show:
-        for number, temperature in enumerate(np.linspace(hottest, 0, plan.rounds)):
-            show(number + 1)
-            blocks = [
-                block for labels in chains for block in _split_into_blocks(points, labels, plan, number, generator)
-            ]
-            in_parallel(partial(_anneal_block, points, k, temperature), blocks)
-            chains = [renumbered(labels) for labels in chains]
-            if plan.recombines and 2 * number >= plan.rounds:
-                met += [labels.copy() for labels in chains]
-    best = reduce(partial(best_of_both, points), chains)
+    for number, found in enumerate(_rounds(points, k, chains, plan, generator)):
+        if plan.recombines and 2 * number >= plan.rounds:
+            met += found
+    best = reduce(partial(best_of_both, points), found)
     if not plan.recombines:
         return best
     from incrowd.grouping.search.recombination import recombined  # Only this effort needs the solver.
 
     return watched("Recombining the groups", 1, lambda _: recombined(points, best, met))
+
+
+def _rounds(
+    points: Floats, k: int, chains: list[Integers], plan: Plan, generator: np.random.Generator
+) -> Iterator[list[Integers]]:
+    """The chains after each round."""
+    hottest = _HOTTEST * min(1.0, plan.work_per_round / plan.searched / _HOT_WORK_PER_RECORD)
+    with progress.task("Searching for the best groups", plan.rounds + 1) as show:
+        for number, temperature in enumerate(np.linspace(hottest, 0, plan.rounds)):
+            show(number + 1)
+            chains = [labels.copy() for labels in chains]
+            blocks = [
+                block for labels in chains for block in _split_into_blocks(points, labels, plan, number, generator)
+            ]
+            in_parallel(partial(_anneal_block, points, k, temperature), blocks)
+            chains = [renumbered(labels) for labels in chains]
+            yield chains
 
 
 def _split_into_blocks(
@@ -116,13 +136,11 @@ def _split_into_blocks(
     else:
         homes = cut_into_blocks(centres, plan.blocks, generator)
     order, bounds = by_group(homes[own])
+    firsts = bounds[:-1] + (len(labels) if len(chosen) < len(labels) else 0)  # Clear of the groups that are left out.
     return [
         _Block(labels, chosen[records], first, weights[records], child)
         for records, first, child in zip(
-            np.split(order, bounds[1:-1]),
-            bounds[:-1] + (len(points) if len(chosen) < len(points) else 0),
-            generator.spawn(plan.blocks),
-            strict=True,
+            np.split(order, bounds[1:-1]), firsts, generator.spawn(plan.blocks), strict=True
         )
     ]
 

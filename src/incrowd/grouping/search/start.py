@@ -1,7 +1,7 @@
 """The first groups: each grows from an outlying record, by the free record that is nearest to its centre.
 
 In ten dimensions, most records have a near neighbour across the border of their block. So a large table is cut into
-blocks several times over, and a group looks in all the blocks that its first record lies in.
+blocks several times over, and a group looks in all the blocks of its newest member.
 """
 
 from functools import partial
@@ -20,9 +20,9 @@ from incrowd.grouping.search.blocks import cut_into_blocks
 
 _BLOCK = 1100
 _OVERLAPPING_BLOCK = 2048
-_OUTLIERS = 3072
+_OUTLIERS = 6144
 _GROUPS_PER_BLOCK = 4
-_REGION = 1 << 17  # Records that are grouped together. Their copies stay in the processor's cache.
+_REGION = 1 << 17  # A larger table is split first, which bounds the memory for its copies and shares out the cores.
 
 
 class _Blocks(NamedTuple):
@@ -32,11 +32,12 @@ class _Blocks(NamedTuple):
     records: Integers  # For each place.
     starts: Integers  # For each block, its first place.
     ends: Integers  # Likewise, the place after its last free record.
-    homes: Integers  # For each record and cut, the block.
+    homes: Integers  # For each record and cut, the block, or -1 for none.
     places: Integers  # Likewise, the place.
 
 
 def first_groups(points: Floats, k: int, cuts: int, generator: np.random.Generator) -> Integers:
+    """Each has k to 2k - 1 records."""
     if cuts == 1 or _GROUPS_PER_BLOCK * k > _OVERLAPPING_BLOCK:
         return _inside_blocks(points, k, generator)
     count = -(-len(points) // _REGION)
@@ -134,11 +135,11 @@ def _remove(blocks: _Blocks, record: int) -> None:
 
 
 @subroutine
-def _nearest_free(blocks: _Blocks, seed: int, centre: Singles, keys: Keys) -> int:
-    """-1 if the seed's blocks have none."""
+def _nearest_free(blocks: _Blocks, member: int, centre: Singles, keys: Keys) -> int:
+    """The free record in a member's blocks that is nearest to the centre, or -1 if they have none."""
     nearest, lowest = -1, NO_KEY
     for cut in range(blocks.homes.shape[1]):
-        block = blocks.homes[seed, cut]
+        block = blocks.homes[member, cut]
         if block < 0:
             continue
         start, end = blocks.starts[block], blocks.ends[block]
