@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from incrowd.compiled.threads import in_parallel
+from incrowd.compiled.tiles import Singles
 from incrowd.core.arrays import Floats, Integers
 from incrowd.grouping.partition import stretches
 
@@ -25,7 +26,7 @@ class _Cut(NamedTuple):
     border: int
 
 
-def cut_into_blocks(points: Floats, blocks: int, generator: np.random.Generator, unit: int = 1) -> Integers:
+def cut_into_blocks(points: Floats | Singles, blocks: int, generator: np.random.Generator, unit: int = 1) -> Integers:
     """Label the points with the given number of compact blocks of roughly equal size.
 
     Each block has at least `unit` points, and all but the last have a multiple of that.
@@ -42,7 +43,7 @@ def cut_into_blocks(points: Floats, blocks: int, generator: np.random.Generator,
     return labels
 
 
-def _drawn_cut(points: Floats, part: _Part, unit: int, generator: np.random.Generator) -> _Cut:
+def _drawn_cut(points: Floats | Singles, part: _Part, unit: int, generator: np.random.Generator) -> _Cut:
     """Across a random direction, in which the points are likely to be spread out."""
     gaps = np.subtract(
         *points[part.members[generator.integers(len(part.members), size=(2, _SAMPLE))]], dtype=np.float64
@@ -54,7 +55,7 @@ def _drawn_cut(points: Floats, part: _Part, unit: int, generator: np.random.Gene
     return _Cut(part, direction.astype(points.dtype), unit * min(max(wanted, left), units - (part.blocks - left)))
 
 
-def _halves(points: Floats, cut: _Cut) -> tuple[_Part, _Part]:
+def _halves(points: Floats | Singles, cut: _Cut) -> tuple[_Part, _Part]:
     members, first, blocks = cut.part
     scores = np.empty(len(members), points.dtype)
     for rows in stretches(len(members)):

@@ -33,6 +33,7 @@ _HOT_WORK_PER_RECORD = 4000  # With less work in a round, heat does harm that th
 _NEIGHBOURS = 16
 _VISITS_PER_RECORD = 8
 _SETTLED = 0.0125  # A round that gains more than this share of the loss shows that a thorough search will pay.
+_TRIFLE = 5e-5  # Unless the gain is under this share of the total sum of squares.
 _RESERVE = 2  # In groups' worth of copies.
 
 
@@ -79,12 +80,10 @@ def _search_all(points: Floats, k: int, effort: str, share: float, generator: np
     with progress.task("Forming the first groups", 1):
         chains = [first_groups(points, k, cuts, generator) for _ in range(count_chains(rows, effort, share))]
     if begins_briefly(rows, columns, effort):
-        costly = count_costly(np.bincount(chains[0], squared_errors(points, chains[0])), np.bincount(chains[0]))
-        plan = brief_plan(rows, columns, k, effort, share, costly)
+        costs = np.bincount(chains[0], squared_errors(points, chains[0])).astype(np.float64)
+        plan = brief_plan(rows, columns, k, effort, share, count_costly(costs, np.bincount(chains[0])))
         (before,), chains = deque(_rounds(points, k, chains, plan, generator), 2)
-        # On a coarse grid, as of categories, costly groups gain through long chains of cheap ones.
-        loss = squared_errors(points, chains[0]).sum()
-        if effort == "fast" or squared_errors(points, before).sum() <= (1 + _SETTLED) * loss:
+        if effort == "fast" or _has_settled(points, before, chains[0]):
             return chains[0]
     plan = make_plan(rows, columns, k, effort, share)
     met: list[Integers] = []
@@ -97,6 +96,12 @@ def _search_all(points: Floats, k: int, effort: str, share: float, generator: np
     from incrowd.grouping.search.recombination import recombined  # Only this effort needs the solver.
 
     return watched("Recombining the groups", 1, lambda _: recombined(points, best, met))
+
+
+def _has_settled(points: Floats, before: Integers, after: Integers) -> bool:
+    """On a coarse grid, as of categories, costly groups go on gaining through long chains of cheap ones."""
+    earlier, loss, total = (squared_errors(points, each).sum() for each in (before, after, np.zeros_like(after)))
+    return bool(earlier - loss <= max(_SETTLED * loss, _TRIFLE * total))
 
 
 def _rounds(

@@ -71,7 +71,7 @@ def _inside_blocks(points: Floats, k: int, generator: np.random.Generator) -> In
 def _across_blocks(points: Floats, k: int, cuts: int, generator: np.random.Generator) -> Integers:
     count, rows = -(-len(points) // _OVERLAPPING_BLOCK), singles(points, 0)
     homes = in_parallel(partial(cut_into_blocks, rows, count), generator.spawn(cuts))
-    seeds = stable_order(-sum(squared_errors(points, each) for each in homes))
+    seeds = stable_order(-np.sum([squared_errors(points, each) for each in homes], axis=0))
     # Outliers lie on all sides, where no compact block would hold them together. So they share one more.
     outlying = np.full(len(points), -1)
     outlying[seeds[:_OUTLIERS]] = count * cuts
