@@ -1,30 +1,25 @@
 """What a recipient finds in releases of Adult and of a household survey, beside sdcMicro's and an earlier Incrowd's."""
 
-import subprocess
-import sys
-import tarfile
 from collections.abc import Iterator
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from environments import Peers
-from measure import incrowd, public_data, table, timed
+from environments import EARLIER, Peers, earlier_incrowd
+from measure import Row, incrowd, public_data, table, timed
 
-EARLIER = "d5ff618"
 HERE = Path(__file__).parent
 HEADER = (
-    "Loss in %",
-    "Rows changed in %",
-    "Cells changed in %",
-    "Small subgroups that lose their category, in %",
-    "Two-way error in %",
-    "Cells off by a quarter",
-    "Worst tail or spike in %",
-    "Weighted mean off in %",
-    "Rows with under k equals",
+    "Release",
+    "Loss",
+    "Rows changed",
+    "Small subgroups changed",
+    "Two-way error",
+    "Cells a quarter off",
+    "Worst tail or spike",
+    "Weighted mean off",
+    "Rows under k",
 )
 
 
@@ -62,10 +57,10 @@ def jobs() -> Iterator[Job]:
     yield Job("Households", frame, 3, ["age"], categories, ("--weights", "weight"))
 
 
-def releases(job: Job, source: Path, earlier: Path, peers: Peers) -> Iterator[tuple[str, Path]]:
+def releases(job: Job, source: Path, earlier: tuple[object, ...], peers: Peers) -> Iterator[tuple[str, Path]]:
     """Each in the original's order."""
     out, link, ordered = (source.with_name(name) for name in ("out.csv", "link.csv", "ordered.csv"))
-    scripts = {"sdcMicro, suppression and MDAV": "sdcmicro_suppression.R"}
+    scripts = {"sdcMicro": "sdcmicro_suppression.R"}
     if job.frame.height < 10_000:  # Its time is quadratic.
         scripts["sdcMicro, Gower"] = "sdcmicro_gower.R"
     for title, script in scripts.items():
@@ -80,7 +75,7 @@ def releases(job: Job, source: Path, earlier: Path, peers: Peers) -> Iterator[tu
         yield title, ordered
     words = "table", "protect", source, "-o", out, "--mapping", link, "-k", job.k, *job.roles, "--keep", "income"
     runs = {
-        f"Incrowd at {EARLIER}": lambda: timed("env", f"PYTHONPATH={earlier}", sys.executable, "-m", "incrowd", *words),
+        f"Commit {EARLIER}": lambda: timed(*earlier, *words),
         "Incrowd": lambda: incrowd(*words),
         "`--aggregate quantile`": lambda: incrowd(*words, "--aggregate", "quantile"),
     }
@@ -107,25 +102,24 @@ def scored(job: Job, source: Path, release: Path) -> list[str]:
     worst = max((each["released"] / each["true"] - 1 for each in answers["extremes"]), key=abs)
     means = [each["released"] / each["true"] - 1 for each in answers["weighted_estimates"]]
     return [
-        f"{100 * found['loss']:.1f}",
-        f"{100 * found['changed_share']:.1f}",
-        f"{100 * answers['changed_cell_share']:.2f}",
-        f"{100 * moved_minorities(job, release):.1f}",
-        f"{100 * answers['tables']['two_way_error']:.2f}",
-        f"{answers['tables']['cells_off']:,} of {answers['tables']['cells']:,}",
-        f"{100 * worst:+.0f}",
-        f"{100 * abs(means[0]):.2f}" if means else "-",
+        f"{found['loss']:.1%}",
+        f"{found['changed_share']:.1%}",
+        f"{moved_minorities(job, release):.1%}",
+        f"{answers['tables']['two_way_error']:.2%}",
+        f"{answers['tables']['cells_off']:,}/{answers['tables']['cells']:,}",
+        f"{worst:+.0%}",
+        f"{abs(means[0]):.2%}" if means else "",
         f"{(sizes['len'] < job.k).sum():,}",
     ]
 
 
 def measure(folder: Path, peers: Peers) -> str:
-    archive = subprocess.run(["git", "-C", HERE.parent, "archive", EARLIER, "src"], capture_output=True, check=True)
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    tables, source = [], folder / "in.csv"
-    for job in jobs():
-        job.frame.write_csv(source)
-        rows = ([title, *scored(job, source, each)] for title, each in releases(job, source, folder / "src", peers))
-        tables.append(table([f"{job.title}, k = {job.k}", *HEADER], rows))
-    return "\n\n".join(tables)
+    source, earlier = folder / "in.csv", earlier_incrowd(folder)
+
+    def rows() -> Iterator[Row]:
+        for job in jobs():
+            job.frame.write_csv(source)
+            for number, (title, release) in enumerate(releases(job, source, earlier, peers)):
+                yield title if number else f"**{job.title}**: {title}", *scored(job, source, release)
+
+    return table(HEADER, rows())

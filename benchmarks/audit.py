@@ -4,17 +4,18 @@ An attacker must tell two neighbouring logs apart. It sees the output and, which
 noisy answer behind it. It replays the run on both logs, and scores it by the likelihood ratio.
 """
 
-import argparse
 import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
-from measure import print_header, print_row
+from environments import Peers
+from measure import table
 from scipy.stats import beta
 from tape import DivergedError, Query, Tape, hashable
 
@@ -39,6 +40,7 @@ from incrowd.privacy.dp.histograms import Contributions, counted_bins
 from incrowd.privacy.dp.training import Training
 
 EPSILON, DELTA, WHOLE = Fraction(1), Fraction(1, 1000), Fraction(1)
+RUNS, PLANTED_RUNS, DOUBT = 1500, 100, 0.05
 THRESHOLDS = np.array([-1e9, -3, -2, -1.5, -0.99, -0.5, -0.01, 0.01, 0.5, 0.99, 1.5, 2, 3, 1e9])
 ALPHABET = pl.Series(["a", "b"])
 
@@ -215,19 +217,18 @@ def _bound(scores: np.ndarray, delta: float, doubt: float) -> float:
     return math.log(max(((least - delta) / most).max(), 1))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1500, help="on each of the two logs")
-    runs = parser.parse_args().runs
-    print_header(f"Stated epsilon {EPSILON}, {runs:,} runs on each log", "Epsilon is at least, with 95% confidence")
-    for name, subject in SOUND.items():
-        print_row(name, f"{lower_bound(subject, runs, 0.05):.2f}")
-    print_row("gan, its training", f"{training_bound(runs, 0.05):.2f}")
-    for name, subject in ENGINE.items():
-        print_row(f"Engine: {name}", f"{lower_bound(subject, runs, 0.05):.2f}")
-    for name, subject in PLANTED.items():
-        print_row(f"Planted: {name}, {runs // 15} runs", f"{lower_bound(subject, runs // 15, 0.05):.2f}")
-
-
-if __name__ == "__main__":
-    main()
+def bounds(folder: Path, peers: Peers) -> str:
+    """Subjects whose names agree up to the comma share a row, and its doubt."""
+    groups: dict[str, list[Subject]] = {}
+    for name, subject in (SOUND | ENGINE).items():
+        groups.setdefault("engine: " * (name in ENGINE) + name.partition(",")[0], []).append(subject)
+    found = {
+        title: max(lower_bound(each, RUNS, DOUBT / len(group)) for each in group) for title, group in groups.items()
+    }
+    found["gan"] = training_bound(RUNS, DOUBT)
+    planted = min(lower_bound(subject, PLANTED_RUNS, DOUBT) for subject in PLANTED.values())
+    rows = ((title, f"{bound:.2f}") for title, bound in found.items())
+    return (
+        f"{table((f'Mechanism, {RUNS:,} runs on each log', 'Epsilon is at least'), rows)}\n\n"
+        f"Each of {len(PLANTED)} planted bugs shows at least {planted:.2f}, in {PLANTED_RUNS} runs."
+    )

@@ -1,7 +1,4 @@
-"""Graph queries on Sepsis through a real server on loopback, beside the bare mechanism.
-
-python benchmarks/engine.py [QUERIES]. With INCROWD_TEST_POSTGRES set, it also runs on PostgreSQL.
-"""
+"""Graph queries on Sepsis through a real server on loopback, beside the bare mechanism."""
 
 import http.client
 import json
@@ -9,7 +6,6 @@ import os
 import secrets
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +15,8 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from measure import incrowd, print_header, print_machine, print_row, public_data, timed
+from environments import Peers
+from measure import INCROWD, ROOT, Row, incrowd, public_data, table, timed
 from sqlalchemy import create_engine, make_url
 
 from incrowd.logs.dataset import Log
@@ -27,8 +24,8 @@ from incrowd.logs.methods._private.edges import edge_frame, noisy_edges
 from incrowd.logs.reading.loading import load
 from incrowd.privacy.dp.budget import Budget
 
-ENGINE = (sys.executable, "-m", "incrowd", "engine")
-EPSILON, CAP, WARM_UP = "0.1", 20, 32
+ENGINE = (*INCROWD, "engine")
+EPSILON, CAP, WARM_UP, QUERIES = "0.1", 20, 32, 640
 BODY = json.dumps({"kind": "dfg", "epsilon": EPSILON, "cap": CAP, "purpose": "benchmark"})
 
 
@@ -66,6 +63,17 @@ def served(folder: Path) -> Iterator[int]:
 
 
 @contextmanager
+def postgres() -> Iterator[str | None]:
+    """The address of the tests' server, or else of a throwaway one where PostgreSQL is installed."""
+    if "INCROWD_TEST_POSTGRES" in os.environ or not Path("/usr/lib/postgresql").exists():
+        yield os.environ.get("INCROWD_TEST_POSTGRES")
+        return
+    words = [ROOT / ".ci" / "with-postgres", "sh", "-c", 'echo "$INCROWD_TEST_POSTGRES"; cat']
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        yield server.stdout.readline().strip() or sys.exit("PostgreSQL did not start.")
+
+
+@contextmanager
 def empty_schema(address: str) -> Iterator[str]:
     url, schema = make_url(address), f"benchmark_{secrets.token_hex(8)}"
     with create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT").connect() as connection:
@@ -76,48 +84,35 @@ def empty_schema(address: str) -> Iterator[str]:
             connection.exec_driver_sql(f"DROP SCHEMA {schema} CASCADE")
 
 
-def run(title: str, file: Path, log: Log, queries: int, *database: str) -> None:
-    with tempfile.TemporaryDirectory() as room:
-        folder, names = Path(room, "engine"), Path(room, "names.txt")
-        names.write_text("\n".join(log.activities))
-        timed(*ENGINE, "init", folder, *database)
-        incrowd("engine", "register", folder, "sepsis", file, "--epsilon", 100_000, "--activities", names)
-        incrowd("engine", "share", folder, "sepsis", "ana", "--epsilon", 100_000, "--purpose", "benchmark")
-        token = incrowd("engine", "token", folder, "analyst", "ana").summary["token"]
-        with served(folder) as port:
-            answered = len(ask(port, token, WARM_UP))
-            for clients, each in ((1, queries // 8), (32, queries // 32)):
-                bare, started = bare_seconds(log, queries // 8), time.perf_counter()
-                with ThreadPoolExecutor(clients) as threads:
-                    seconds = np.concatenate(
-                        list(threads.map(ask, *zip(*[(port, token, each)] * clients, strict=True)))
-                    )
-                per_query, answered = (time.perf_counter() - started) / len(seconds), answered + len(seconds)
-                spent = Decimal(incrowd("engine", "budget", folder, "sepsis").summary["epsilon_spent"])
-                is_exact = spent == answered * Decimal(EPSILON) and incrowd("engine", "audit", folder).summary["holds"]
-                times = (f"{1000 * value:.1f}" for value in (*np.percentile(seconds, [50, 99]), per_query, bare))
-                print_row(
-                    title,
-                    clients,
-                    f"{1 / per_query:.0f}",
-                    *times,
-                    f"{per_query / bare:.2f}",
-                    "yes" if is_exact else "NO",
-                )
+def run(title: str, folder: Path, file: Path, log: Log, *database: str) -> Iterator[Row]:
+    (names := folder.with_suffix(".txt")).write_text("\n".join(log.activities))
+    timed(*ENGINE, "init", folder, *database)
+    incrowd("engine", "register", folder, "sepsis", file, "--epsilon", 100_000, "--activities", names)
+    incrowd("engine", "share", folder, "sepsis", "ana", "--epsilon", 100_000, "--purpose", "benchmark")
+    token = incrowd("engine", "token", folder, "analyst", "ana").summary["token"]
+    with served(folder) as port:
+        answered = len(ask(port, token, WARM_UP))
+        for clients, each in ((1, QUERIES // 4), (32, QUERIES // 32)):
+            bare, started = bare_seconds(log, QUERIES // 8), time.perf_counter()
+            with ThreadPoolExecutor(clients) as threads:
+                seconds = np.concatenate(list(threads.map(ask, *zip(*[(port, token, each)] * clients, strict=True))))
+            per_query, answered = (time.perf_counter() - started) / len(seconds), answered + len(seconds)
+            latencies = (f"{1000 * value:,.0f}" for value in np.percentile(seconds, [50, 99]))
+            yield title, clients, f"{1 / per_query:.0f}", *latencies, f"{per_query / bare:.2f}"
+    spent = Decimal(incrowd("engine", "budget", folder, "sepsis").summary["epsilon_spent"])
+    if spent != answered * Decimal(EPSILON) or not incrowd("engine", "audit", folder).summary["holds"]:
+        sys.exit(f"The ledger in {title} does not match the answers.")
 
 
-def main() -> None:
-    queries, file = max(32, int(sys.argv[1])) if len(sys.argv) > 1 else 3200, public_data() / "logs" / "sepsis.xes.gz"
-    log = load(file)
+def measure(folder: Path, peers: Peers) -> str:
+    log = load(file := public_data() / "logs" / "sepsis.xes.gz")
     bare_seconds(log, WARM_UP)
-    print_machine()
-    times = "Median ms", "99th percentile ms", "ms per query", "Bare mechanism ms"
-    print_header("Database", "Clients", "Queries a second", *times, "Ratio", "Ledger exact")
-    run("SQLite", file, log, queries)
-    if address := os.environ.get("INCROWD_TEST_POSTGRES"):
-        with empty_schema(address) as database:
-            run("PostgreSQL", file, log, queries, "--database", database)
 
+    def rows() -> Iterator[Row]:
+        yield from run("SQLite", folder / "sqlite", file, log)
+        with postgres() as address:
+            if address:
+                with empty_schema(address) as database:
+                    yield from run("PostgreSQL", folder / "postgres", file, log, "--database", database)
 
-if __name__ == "__main__":
-    main()
+    return table(("Database", "Clients", "Queries a second", "Median ms", "99th percentile", "Ratio"), rows())

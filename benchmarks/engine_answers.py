@@ -1,16 +1,12 @@
-"""How close the engine's answers on Sepsis are at epsilon 1, and how often their intervals hold the truth.
-
-python benchmarks/engine_answers.py [RUNS]
-"""
+"""How close the engine's answers on Sepsis are at epsilon 1, and how often their intervals hold the truth."""
 
 import json
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import print_header, print_row, public_data
+from environments import Peers
+from measure import Row, public_data, table
 
 from incrowd.engine import Answer, registration
 from incrowd.engine.answering import QueryService
@@ -18,6 +14,7 @@ from incrowd.engine.queries import Query
 from incrowd.engine.storage.store import Store
 from incrowd.logs.reading.loading import load
 
+RUNS = 400
 TRIAGE, ANTIBIOTICS, RELEASE, RETURN, CARE = (
     "ER Sepsis Triage",
     "IV Antibiotics",
@@ -42,45 +39,41 @@ def questions(events: pl.DataFrame) -> dict[str, tuple[dict[str, object], str, f
     stays = np.percentile(spans.dt.total_seconds() / 3600, [50, 90], method="inverted_cdf")
     treating, returning = {"source": TRIAGE, "target": ANTIBIOTICS}, {"source": RELEASE, "target": RETURN}
     return {
-        "Patients in intensive care": (
+        "Cases in intensive care": (
             {"kind": "containing", "activities": [CARE]},
             "count",
             events.filter(activity=CARE)["case"].n_unique(),
         ),
-        "Antibiotics within an hour of triage": (
+        "Antibiotics within 1h of triage": (
             {"kind": "deadline", "within": "1h", **treating},
             "share",
             (treated <= 1).mean(),
         ),
-        "Returns within 28 days of Release A": (
+        "Returns within 28d of Release A": (
             {"kind": "deadline", "within": "28d", **returning},
             "share",
             (back <= 28 * 24).mean(),
         ),
         "Median hours before a return": ({"kind": "wait", **returning}, "hours", np.median(back)),
-        "Hours of a case, median": ({"kind": "percentiles", "percentiles": [50]}, "hours", stays[0]),
-        "Hours of a case, 90th percentile": ({"kind": "percentiles", "percentiles": [90]}, "hours", stays[1]),
+        "Median hours of a case": ({"kind": "percentiles", "percentiles": [50]}, "hours", stays[0]),
+        "Their 90th percentile": ({"kind": "percentiles", "percentiles": [90]}, "hours", stays[1]),
     }
 
 
-def main(runs: int) -> None:
+def measure(folder: Path, peers: Peers) -> str:
     file = public_data() / "logs" / "sepsis.xes.gz"
     log = load(file)
-    with tempfile.TemporaryDirectory() as folder:
-        Store.create(folder)
-        with Store.open(Path(folder)) as store:
-            registration.register(store, "sepsis", file, epsilon=10**6, activities=log.activities.to_list())
-            service = QueryService(store)
-            print_header(f"Sepsis, epsilon 1, {runs} runs", "True", "Median error", "Usual interval", "Holds the truth")
-            for name, (asked, column, truth) in questions(log.events).items():
-                query = Query.of("sepsis", purpose="benchmark", epsilon=1, **asked)
-                rows = pl.concat(Answer._of(json.loads(service.answer("operator", query))).data for _ in range(runs))
-                low, high = (rows[each].cast(pl.Float64).fill_null(np.inf) for each in ("low", "high"))
-                error, held = (rows[column] - truth).abs().median(), ((low <= truth) & (high >= truth)).mean()
-                print_row(
-                    name, f"{truth:.4g}", f"{error:.2g}", f"{low.median():.4g} to {high.median():.4g}", f"{held:.1%}"
-                )
+    Store.create(folder)
+    with Store.open(folder) as store:
+        registration.register(store, "sepsis", file, epsilon=10**6, activities=log.activities.to_list())
+        service = QueryService(store)
 
+        def row(name: str, asked: dict[str, object], column: str, truth: float) -> Row:
+            query = Query.of("sepsis", purpose="benchmark", epsilon=1, **asked)
+            rows = pl.concat(Answer._of(json.loads(service.answer("operator", query))).data for _ in range(RUNS))
+            low, high = (rows[each].cast(pl.Float64).fill_null(np.inf) for each in ("low", "high"))
+            error, held = (rows[column] - truth).abs().median(), ((low <= truth) & (high >= truth)).mean()
+            return name, f"{truth:.4g}", f"{error:.3g}", f"{low.median():.4g}-{high.median():.4g}", f"{held:.1%}"
 
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+        header = f"Sepsis, epsilon 1, {RUNS} runs", "True", "Median error", "Median interval", "Holds the truth"
+        return table(header, (row(name, *question) for name, question in questions(log.events).items()))

@@ -1,108 +1,102 @@
-"""What ten times the input costs on each default path, what a cluster adds, and what the first run adds."""
+"""What ten times the input costs on each default path, and what a cluster adds."""
 
-import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from unittest.mock import patch
 
+import inputs
+import logs
 from environments import Peers
-from logs import log_file
-from measure import Maker, Run, best_of, incrowd, largest_descendant, made_apart, public_data, table, timed
-from purchases import generated_shop
-from tables import gaussian, protect
+from measure import Row, Run, apart, command, figure, judged, largest_descendant, table
 
 MOST_TIME, MOST_MEMORY = 13, 10
-CLUSTER_ROWS = (2_000_000,)
+# The larger input of each pair. Slower paths take less, as long as their work still dwarfs the start of a command.
+ROWS, RECODED_ROWS, ADMISSIONS, CUSTOMERS, EVENTS = 1_000_000, 300_000, 300_000, 50_000, 3_000_000
+DEFAULT, FAST = "table protect -k 3", "table protect -k 3 --effort fast"
+KEYS = "--quasi born,sex,zip"
 
-Row = tuple[object, ...]
 
-
-def grown(job: str, sizes: tuple[int, ...], small: Run, large: Run) -> Row:
-    def ratio(value: float, most: float) -> str:
-        return f"{value:.1f}x" + ("" if value <= most else ", missed")
-
+def grown(title: str, size: int, run: Callable[[int], Run]) -> Row:
+    small, large = run(size // 10), run(size)
+    time, memory = large.cpu_seconds / small.cpu_seconds, large.peak_megabytes / small.peak_megabytes
     return (
-        job,
-        f"{sizes[0]:,} to {sizes[1]:,}",
-        f"{small.seconds:.1f} to {large.seconds:.1f}",
-        ratio(large.seconds / small.seconds, MOST_TIME),
-        f"{small.peak_megabytes:,.0f} to {large.peak_megabytes:,.0f}",
-        ratio(large.peak_megabytes / small.peak_megabytes, MOST_MEMORY),
+        title,
+        f"{size:,}",
+        figure(large.cpu_seconds),
+        judged(f"{time:.1f}x", time <= MOST_TIME),
+        f"{large.peak_megabytes:,.0f}",
+        judged(f"{memory:.1f}x", memory <= MOST_MEMORY),
     )
 
 
-def paths(shape: str, make: Maker, sizes: tuple[int, ...], commands: list[str], folder: Path) -> Iterator[Row]:
-    """The first size only compiles. `verify` checks what the `protect` before it wrote."""
-    sources = [made_apart(make, folder, size) for size in sizes]
-    for command in commands:
-        verb, *options = command.split()
-        options += ["--activities", folder / "activities.txt"] * ("--epsilon" in options)
-        runs = []
-        for size, source in zip(sizes, sources, strict=True):
-            release = folder / f"{'release' if verb in ('protect', 'verify') else verb}-{size}.csv"
-            output = ("-o", release) if verb in ("protect", "dfg", "convert") else ()
-            runs.append(incrowd(shape, verb, release if verb == "verify" else source, *output, *options))
-        yield grown(f"`{shape} {command}`", sizes[1:], *runs[1:])
+def paths(
+    folder: Path, make: Callable[[Path, int], Path], size: int, lines: dict[str, str], *more: object
+) -> Iterator[Row]:
+    sources = {each: apart(make, folder, each) for each in (size // 10, size)}
+    for title, line in lines.items():
+        yield grown(title, size, lambda each, line=line: command(folder, line, sources[each], *more))
 
 
-def every_path(folder: Path) -> Iterator[Row]:
-    yield from paths("table", gaussian, (1000, 100_000, 1_000_000), ["risk", "protect -k 3", "verify"], folder)
-    recodings = [f"protect -k 5 --method {each}-recoding" for each in ("local", "global")]
-    yield from paths("table", gaussian, (1000, 100_000, 1_000_000), recodings, folder)
-    yield from paths("table", gaussian, (1000, 1_000_000, 10_000_000), ["protect -k 3 --effort fast"], folder)
-    yield from paths("purchases", generated_shop, (300, 10_000, 100_000), ["risk", "protect -k 4", "verify"], folder)
-    commands = ["risk", "dfg", "quality", "convert", "protect -k 4", "verify", "protect --epsilon 1 --delta 1e-8"]
-    yield from paths("log", log_file, (3000, 1_000_000, 10_000_000), commands, folder)
+def linked_run(folder: Path, admissions: int) -> Run:
+    source = apart(inputs.extract, folder, admissions)
+    return command(folder, "table protect", source, "--settings", source.with_suffix(".toml"))
 
 
-def measure(folder: Path, peers: Peers) -> str:
-    return table(("Command", "Rows, customers or events", "Seconds", "Time", "Peak MB", "Memory"), every_path(folder))
+def _table(shape: str, unit: str, *parts: Iterator[Row]) -> str:
+    header = f"`{shape}`", unit, "CPU seconds", "Growth", "Peak MB", "Growth"
+    return table(header, (row for part in parts for row in part))
 
 
-def measure_cluster(folder: Path, peers: Peers) -> str:
-    def rows() -> Iterator[Row]:
-        options = ("--effort", "fast")
-        protect(gaussian(folder, 1000), folder, 3, *options)
-        for count in CLUSTER_ROWS:
-            source = made_apart(gaussian, folder, count)
-            one = protect(source, folder, 3, *options)
-            with largest_descendant() as megabytes:
-                many = protect(source, folder, 3, *options, "--cluster", "local")
-            losses = one.summary["loss"], many.summary["loss"]
-            yield (
-                f"{count:,} x 10",
-                f"{one.seconds:.0f} / {many.seconds:.0f}",
-                f"{many.seconds / one.seconds:.2f}x",
-                f"{losses[0]:.3%} / {losses[1]:.3%}",
-                f"{losses[1] / losses[0] - 1:+.1%}",
-                f"{one.peak_megabytes:,.0f} / {max(many.peak_megabytes, *megabytes):,.0f}",
-            )
-
-    header = ("One process / cluster", "Seconds", "Time", "Loss", "Change in loss", "Peak MB of the largest process")
-    return table(header, rows())
-
-
-def measure_first_run(folder: Path, peers: Peers) -> str:
-    data, output = public_data(), ("-o", folder / "out.csv")
-    jobs = {
-        "`table protect -k 3`, Census": ("table", "protect", data / "tables" / "census.csv", "-k", 3),
-        "`purchases protect -k 4`, 400 customers": (
-            "purchases",
-            "protect",
-            data / "purchases" / "retail_400.csv",
-            "-k",
-            4,
-        ),
-        "`log protect -k 4`, Sepsis": ("log", "protect", data / "logs" / "sepsis.xes.gz", "-k", 4),
+def of_tables(folder: Path, peers: Peers) -> str:
+    numbers = {"`risk`": "table risk", "`protect`": DEFAULT, "`verify`": "table verify", "`--effort fast`": FAST}
+    recoded = {f"`{each}-recoding`": f"{DEFAULT} --method {each}-recoding" for each in ("local", "global")}
+    people = {
+        "`--person --sensitive`": f"{DEFAULT} {KEYS} --person patient --sensitive ward",
+        "`--household`": f"{DEFAULT} {KEYS},admitted --household patient",
     }
+    return _table(
+        "table",
+        "Rows",
+        paths(folder, inputs.gaussian, ROWS, numbers),
+        paths(folder, inputs.gaussian, RECODED_ROWS, recoded),
+        paths(folder, inputs.survey, ADMISSIONS, {"`--weights`": f"{DEFAULT} --quasi age,job,region --weights weight"}),
+        paths(folder, inputs.extract, ADMISSIONS, people),
+        iter([grown("Linked tables", ADMISSIONS, lambda each: linked_run(folder, each))]),
+    )
 
-    def rows() -> Iterator[Row]:
-        for number, (job, words) in enumerate(jobs.items()):
-            with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / f"kernels-{number}")):
-                cold, warm = (incrowd(*words, *output).seconds for _ in range(2))
-            yield job, f"{cold:.1f}", f"{warm:.1f}", f"{cold / warm:.1f}x"
-        seconds = f"{best_of(3, lambda: timed(sys.executable, '-m', 'incrowd', '--help')).seconds:.2f}"
-        yield "`--help`", "", seconds, ""
 
-    return table(("Command", "First run, seconds", "Later runs", "Ratio"), rows())
+def of_purchases(folder: Path, peers: Peers) -> str:
+    protect = "purchases protect -k 4"
+    lines = {"`risk`": "purchases risk", "`protect`": protect, "`verify`": "purchases verify"}
+    lines |= {"`--rows baskets`": f"{protect} --rows baskets", "`km`": f"{protect} --method km"}
+    segments = {"Customer table": "table protect -k 4 --quasi recency,frequency,spend --aggregate quantile"}
+    return _table(
+        "purchases",
+        "Customers",
+        paths(folder, inputs.shop, CUSTOMERS, lines),
+        paths(folder, inputs.customers, ROWS, segments),
+    )
+
+
+def of_logs(folder: Path, peers: Peers) -> str:
+    lines = {f"`{verb}`": f"log {verb}" for verb in ("risk", "dfg", "quality", "convert")}
+    lines |= {"`protect`": "log protect -k 4", "`verify`": "log verify"}
+    private = {"`--epsilon 1`": "log protect --epsilon 1 --delta 1e-8"}
+    return _table(
+        "log",
+        "Events",
+        paths(folder, logs.log_file, EVENTS, lines),
+        paths(folder, logs.log_of_people, EVENTS, {"`--person`": "log protect -k 4 --person patient"}),
+        paths(folder, logs.log_file, EVENTS, private, "--activities", folder / "activities.txt"),
+    )
+
+
+def on_a_cluster(folder: Path, peers: Peers) -> str:
+    source = apart(inputs.gaussian, folder, ROWS)
+    one = command(folder, FAST, source)
+    with largest_descendant() as megabytes:
+        many = command(folder, f"{FAST} --cluster local", source)
+    runs = ("One process", one, one.peak_megabytes), ("`--cluster local`", many, max(many.peak_megabytes, *megabytes))
+    return table(
+        (f"{ROWS:,} x 10", "Seconds", "Loss", "Largest process, MB"),
+        ((name, figure(run.seconds), f"{run.summary['loss']:.3%}", f"{peak:,.0f}") for name, run, peak in runs),
+    )

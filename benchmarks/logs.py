@@ -39,5 +39,24 @@ def generated_log(events: int, seed: int = 0) -> pl.DataFrame:
 def log_file(folder: Path, events: int) -> Path:
     """With its public activities beside it, in activities.txt."""
     (folder / "activities.txt").write_text("\n".join(ACTIVITIES))
-    generated_log(events).write_csv(path := folder / f"log_{events}.csv")
+    if not (path := folder / f"log-{events}.csv").exists():
+        generated_log(events).write_csv(path)
     return path
+
+
+def log_of_people(folder: Path, events: int) -> Path:
+    """Each patient has two cases."""
+    patient = pl.format("P{}", pl.col("case_id").str.slice(1).cast(pl.Int64) // 2)
+    generated_log(events).with_columns(patient=patient).write_csv(path := folder / f"people-{events}.csv")
+    return path
+
+
+def wide_log(folder: Path, activities: int) -> tuple[Path, Path]:
+    """Ten events for each activity, in cases of ten, and the file of their names."""
+    names = pl.Series([f"Step {number}" for number in range(activities)])
+    events = names.gather(np.random.default_rng(0).permutation(10 * activities) % activities)
+    frame = pl.DataFrame({"case_id": np.arange(len(events)) // 10, "activity": events})
+    frame = frame.with_columns(timestamp=pl.from_epoch(1_640_995_200 + 60 * pl.int_range(pl.len())))
+    frame.write_csv(path := folder / f"wide-{activities}.csv")
+    path.with_suffix(".txt").write_text("\n".join(names))
+    return path, path.with_suffix(".txt")

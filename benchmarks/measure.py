@@ -1,5 +1,6 @@
-"""What the benchmarks share: run a whole command, time it, and print Markdown."""
+"""What the benchmarks share: run a whole command, time it, and write Markdown."""
 
+import hashlib
 import json
 import os
 import platform
@@ -11,11 +12,16 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-Maker = Callable[[Path, int], Path]  # Writes an input of a size into a folder.
+ROOT = Path(__file__).parents[1]
+INCROWD = (sys.executable, "-m", "incrowd")
+
+Result = TypeVar("Result")
+Row = Sequence[object]
 
 
 class Run(NamedTuple):
@@ -43,19 +49,46 @@ def timed(*words: object) -> Run:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"Failed: {words}")
+        sys.exit(f"Failed: {' '.join(map(str, words))}")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return Run(output, time.perf_counter() - started, megabytes, usage.ru_utime + usage.ru_stime)
 
 
 def incrowd(*words: object) -> Run:
-    return timed(sys.executable, "-m", "incrowd", *words, "--json")
+    return timed(*INCROWD, *words, "--json")
 
 
-def made_apart(make: Maker, folder: Path, size: int) -> Path:
-    """In another process, as a child's peak memory starts from that of its parent."""
+def warm(*words: object) -> Run:
+    """A command that had to compile a kernel is run again. A smaller trial could miss the kernels of large inputs."""
+    cache = Path(os.environ.get("NUMBA_CACHE_DIR") or Path(find_spec("incrowd").origin).parent)
+
+    def kernels() -> dict[Path, int]:
+        return {path: path.stat().st_mtime_ns for path in cache.rglob("*.nbi")}
+
+    before, run = kernels(), incrowd(*words)
+    return run if kernels() == before else incrowd(*words)
+
+
+def once(folder: Path, words: Sequence[object], run: Callable[..., Run] = warm) -> Run:
+    """Sections that share a folder measure the same command only once."""
+    record = folder / f"{hashlib.sha256(str(list(map(str, words))).encode()).hexdigest()}.json"
+    if not record.exists():
+        record.write_text(json.dumps(run(*words)))
+    return Run(*json.loads(record.read_text()))
+
+
+def command(folder: Path, line: str, source: Path, *more: object) -> Run:
+    """A line such as `table protect -k 3`, on a source. `verify` checks what the last `protect` made of that source."""
+    shape, verb, *options = line.split()
+    release = folder / f"{'protect' if verb == 'verify' else verb}-{source.name.partition('.')[0]}.csv"
+    output = ("-o", release) if verb in ("protect", "dfg", "convert") else ()
+    return once(folder, (shape, verb, release if verb == "verify" else source, *output, *options, *more))
+
+
+def apart(function: Callable[..., Result], *arguments: object) -> Result:
+    """In another process. Inputs are made so, as a child's peak memory starts from that of its parent."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(make, folder, size).result()
+        return pool.submit(function, *arguments).result()
 
 
 @contextmanager
@@ -89,24 +122,21 @@ def machine() -> str:
     return f"{os.cpu_count()} cores ({processor}) with {memory:.0f} GiB and Python {platform.python_version()}"
 
 
-def print_machine() -> None:
-    print(machine())
+def figure(value: float) -> str:
+    """With three digits, or all of those before the point."""
+    return f"{value:,.{(value < 100) + (value < 10)}f}"
 
 
-def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+def judged(text: str, is_met: bool) -> str:
+    return text if is_met else f"{text}, missed"
+
+
+def table(header: Row, rows: Iterable[Row]) -> str:
     """Each row is printed too, as it comes."""
-    lines = [print_header(*header)]
-    return "\n".join(lines + [print_row(*cells) for cells in rows])
 
+    def line(cells: Row) -> str:
+        text = f"| {' | '.join(map(str, cells))} |"
+        print(text, flush=True)
+        return text
 
-def print_header(*cells: object) -> str:
-    print()
-    lines = print_row(*cells), "|" + "---|" * len(cells)
-    print(lines[1])
-    return "\n".join(lines)
-
-
-def print_row(*cells: object) -> str:
-    line = f"| {' | '.join(map(str, cells))} |"
-    print(line, flush=True)
-    return line
+    return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])

@@ -1,26 +1,27 @@
-"""Adult with seven mixed quasi-identifiers: loss, time and a classifier's accuracy, beside Gower MDAV."""
+"""Adult with seven mixed quasi-identifiers: loss and a classifier's accuracy, beside Gower MDAV."""
 
-import argparse
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import Run, incrowd, print_header, print_machine, print_row, public_data, timed
+from environments import Peers
+from inputs import ADULT_CATEGORIES as CATEGORIES
+from inputs import ADULT_NUMBERS as NUMBERS
+from measure import Row, incrowd, public_data, table, timed
 from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
-NUMBERS = ["age", "hours_per_week"]
-CATEGORIES = ["workclass", "marital_status", "race", "sex", "native_country"]
 QUASI = ",".join(NUMBERS + CATEGORIES)
 K = 5
-CHOICES = [
-    ("--method", "mdav"),
-    ("--effort", "fast"),
-    ("--effort", "normal"),
-    ("--sensitive", "occupation", "--l-diversity", "3"),
-    ("--sensitive", "occupation", "--t-closeness", "0.3"),
-]
+CHOICES = {
+    "Gower MDAV": None,
+    "`mdav`": "--method mdav",
+    "`--effort fast`": "--effort fast",
+    "Default": "",
+    "`--l-diversity 3`": "--sensitive occupation --l-diversity 3",
+    "`--t-closeness 0.3`": "--sensitive occupation --t-closeness 0.3",
+}
 
 
 def gower_loss(before: pl.DataFrame, after: pl.DataFrame) -> float:
@@ -36,77 +37,40 @@ def accuracy(training: pl.DataFrame, people: pl.DataFrame) -> float:
     model = HistGradientBoostingClassifier(
         categorical_features=[name in CATEGORIES for name in both.columns], random_state=0
     )
-    model.fit(features[: training.height], training["income"].to_numpy())
-    return float(model.score(features[training.height :], people["income"].to_numpy()))
+    with threadpool_limits(1):  # Its threads spin while another section has the other core.
+        model.fit(features[: training.height], training["income"].to_numpy())
+        return float(model.score(features[training.height :], people["income"].to_numpy()))
 
 
-def protect(source: Path, out: Path, options: tuple[str, ...] | None) -> tuple[Run, pl.DataFrame]:
-    """The run, and its rows in the original order. No options means the baseline."""
+def protect(source: Path, options: str | None) -> pl.DataFrame:
+    """The release in the original's order. None means the baseline."""
+    out, link = source.with_name("out.csv"), source.with_name("link.csv")
     if options is None:
         baseline = Path(__file__).with_name("gower_mdav.py")
-        return timed(sys.executable, baseline, source, out, K, ",".join(NUMBERS), ",".join(CATEGORIES)), pl.read_csv(
-            out
-        )
-    link = out.with_name("link.csv")
-    run = incrowd(
-        "table",
-        "protect",
-        source,
-        "-o",
-        out,
-        "-k",
-        K,
-        "--quasi",
-        QUASI,
-        "--keep",
-        "income",
-        "--mapping",
-        link,
-        *options,
-    )
-    return run, pl.read_csv(out)[pl.read_csv(link)["released"] - 1]
+        timed(sys.executable, baseline, source, out, K, ",".join(NUMBERS), ",".join(CATEGORIES))
+        return pl.read_csv(out)
+    roles = "--quasi", QUASI, "--keep", "income"
+    incrowd("table", "protect", source, "-o", out, "-k", K, *roles, "--mapping", link, *options.split())
+    return pl.read_csv(out)[pl.read_csv(link)["released"] - 1]
 
 
-def main(rows: int | None, folder: Path) -> None:
-    adult = pl.read_csv(public_data() / "tables" / "adult.csv", n_rows=rows)
+def measure(folder: Path, peers: Peers) -> str:
+    adult = pl.read_csv(public_data() / "tables" / "adult.csv")
     is_test = pl.Series(np.random.default_rng(0).random(adult.height) < 1 / 3)
-    parts = {"tiny.csv": adult.head(200), "whole.csv": adult, "training.csv": adult.filter(~is_test)}
-    for name, part in parts.items():
-        part.write_csv(folder / name)
-    people, out, ordered = adult.filter(is_test), folder / "out.csv", folder / "ordered.csv"
-    majority = people["income"].value_counts()["count"].max() / people.height
-    original = accuracy(parts["training.csv"], people)
-    print(f"\nAccuracy on the original: {original:.2%}. Always guessing the majority: {majority:.2%}.")
-    header = (
-        "Loss in %",
-        "Gower loss in %",
-        "Rows with an invented combination",
-        "Accuracy",
-        "Seconds",
-        "Speed against the first row",
-    )
-    print_header(f"Adult, {adult.height:,} rows, k = {K}", *header)
-    real, seconds = set(adult[CATEGORIES].rows()), []
-    for options in (None, *CHOICES):
-        protect(folder / "tiny.csv", out, options)  # Compiles the method.
-        run, after = protect(folder / "whole.csv", out, options)
+    training, people = adult.filter(~is_test), adult.filter(is_test)
+    training.write_csv(source := folder / "training.csv")
+    real, ordered = set(training[CATEGORIES].rows()), folder / "ordered.csv"
+
+    def row(title: str, options: str | None) -> Row:
+        after = protect(source, options)
         after.write_csv(ordered)
-        loss = incrowd("table", "compare", folder / "whole.csv", ordered, "--quasi", QUASI).summary["loss"]
-        seconds.append(run.seconds)
-        print_row(
-            f"`{' '.join(options)}`" if options else "Gower MDAV",
-            f"{100 * loss:.2f}",
-            f"{100 * gower_loss(adult, after):.2f}",
-            sum(row not in real for row in after[CATEGORIES].rows()),
-            f"{accuracy(protect(folder / 'training.csv', out, options)[1], people):.2%}",
-            f"{run.seconds:.1f}",
-            f"{seconds[0] / run.seconds:.1f}x",
-        )
+        loss = incrowd("table", "compare", source, ordered, "--quasi", QUASI, "--no-rerun").summary["loss"]
+        invented = sum(each not in real for each in after[CATEGORIES].rows())
+        return title, f"{loss:.2%}", f"{gower_loss(training, after):.2%}", invented, f"{accuracy(after, people):.2%}"
 
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, help="use only the first rows")
-    print_machine()
-    with tempfile.TemporaryDirectory() as scratch:
-        main(parser.parse_args().rows, Path(scratch))
+    header = f"{training.height:,} rows", "Loss", "Gower loss", "Invented combinations", "Accuracy"
+    majority = people["income"].value_counts()["count"].max() / people.height
+    return (
+        f"{table(header, map(row, CHOICES, CHOICES.values()))}\n\n"
+        f"The original's accuracy is {accuracy(training, people):.2%}, and guessing the majority gives {majority:.2%}."
+    )

@@ -7,70 +7,57 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from environments import Peers
-from measure import Run, best_of, incrowd, public_data, table, timed
-from tables import gaussian, protect
+from growth import DEFAULT
+from inputs import gaussian
+from measure import Row, Run, best_of, command, figure, judged, public_data, table, timed, warm
 
 SCRIPTS = Path(__file__).with_name("peers")
-HEADER = ("Job", "Seconds", "Peer", "Its seconds", "Speed against it", "Target", "Our result", "Its result")
-
-Row = tuple[object, ...]
-
-
-def row(job: str, ours: float, peer: str, theirs: float, least: float, *results: str) -> Row:
-    """`least` is the speed that must be reached, as a multiple of the peer's."""
-    verdict = f"{least:.2g}x" if least < 10 else f"{least:.0f}x"
-    verdict += "" if theirs / ours >= least else ", missed"
-    seconds = [f"{each:.2f}" if each < 10 else f"{each:.0f}" for each in (ours, theirs)]
-    return (
-        job,
-        seconds[0],
-        peer,
-        seconds[1],
-        f"{theirs / ours:.{1 + (theirs < 3 * ours)}f}x",
-        verdict,
-        *(results or ("", "")),
-    )
+HEADER = ("Job", "Seconds", "Peer", "Speed", "By CPU", "Target", "Result/peer's")
+ROWS, COLUMN = 100_000, 1_000_000
 
 
-def loss(run: Run) -> str:
-    return f"{run.summary['loss']:.3%} loss"
+def row(job: str, ours: Run, peer: str, theirs: Run, least: float | None, *results: str) -> Row:
+    """`least` is the speed that must be reached by the clock, as a multiple of the peer's."""
+    speed, by_cpu = theirs.seconds / ours.seconds, theirs.cpu_seconds / ours.cpu_seconds
+    target = "" if least is None else judged(f"{least:.2g}x", speed >= least)
+    return job, figure(ours.seconds), peer, f"{figure(speed)}x", f"{figure(by_cpu)}x", target, "/".join(results)
+
+
+def loss(source: Path, release: Path) -> float:
+    """SSE / SST of standardised columns, for a release in the original's order."""
+    before, after = (pl.read_csv(each, infer_schema_length=None).to_numpy() for each in (source, release))
+    return float((((before - after) / before.std(axis=0)) ** 2).mean())
 
 
 def whole_tables(folder: Path, peers: Peers) -> Iterator[Row]:
     sources = {
-        "Gaussian 100,000 x 10": (gaussian(folder, 100_000), 20),
-        "Shuttle 58,000 x 9": (public_data() / "tables" / "shuttle.csv", 10),
+        gaussian(folder, ROWS): (("`table protect`, Gaussian", "", 40), ("`--method mdav`", "--method mdav", 5)),
+        public_data() / "tables" / "shuttle.csv": (("`table protect`, Shuttle", "", 10),),
     }
-    choices = {"`table protect`": (), "`--method mdav`": ("--method", "mdav")}
-    for options in choices.values():
-        protect(gaussian(folder, 100), folder, 3, *options)  # Compiles.
-    for name, (source, least) in sources.items():
+    for source, jobs in sources.items():
         theirs = timed(peers.rscript, SCRIPTS / "sdcmicro_mdav.R", source, folder / "peer.csv", 3)
-        their_loss = loss(incrowd("table", "compare", source, folder / "peer.csv", "--no-rerun"))
-        for job, options in choices.items():
-            ours = protect(source, folder, 3, *options)
-            against = "sdcMicro's MDAV", theirs.seconds, 5 if options else least
-            yield row(f"{job}, {name}, k = 3", ours.seconds, *against, loss(ours), their_loss)
+        for job, options, least in jobs:
+            ours = command(folder, f"{DEFAULT} {options}", source)
+            losses = ours.summary["loss"], loss(source, folder / "peer.csv")
+            yield row(job, ours, "sdcMicro", theirs, least, *(f"{each:.3%}" for each in losses))
 
 
 def library_calls(folder: Path, peers: Peers) -> Iterator[Row]:
-    def compared(job: str, data: np.ndarray, ours: str, peer: str, figure: str, *options: int) -> Row:
+    def compared(job: str, data: np.ndarray, ours: str, peer: str, *options: int) -> Row:
         np.save(folder / "data.npy", data)
-        runs = [
+        calls = [
             timed(python, SCRIPTS / "call.py", name, folder / "data.npy", *options).summary
             for python, name in ((sys.executable, ours), (peers.python, peer))
         ]
-        results = (f"{figure} {run['figure']:.7g}" for run in runs)
-        return row(job, runs[0]["seconds"], peer, runs[1]["seconds"], 1 / 1.5, *results)
+        runs = [Run("", call["seconds"], 0, call["cpu_seconds"]) for call in calls]
+        return row(job, runs[0], peer, runs[1], 1 / 1.5, *(f"{call['figure']:.7g}" for call in calls))
 
     generator = np.random.default_rng(1)
-    clouds = {f"Gaussian 100,000 x {columns}": generator.standard_normal((100_000, columns)) for columns in (2, 5, 10)}
-    shuttle = pl.read_csv(public_data() / "tables" / "shuttle.csv").to_numpy(order="c")
-    for name, points in (clouds | {"Shuttle": (shuttle - shuttle.mean(axis=0)) / shuttle.std(axis=0)}).items():
-        yield compared(f"Spanning tree, {name}", points, "our-tree", "quitefastmst", "length")
+    for columns in (2, 10):
+        points = generator.standard_normal((ROWS, columns))
+        yield compared(f"Spanning tree, {columns} columns", points, "our-tree", "quitefastmst")
     for k in (3, 100):
-        values = generator.standard_normal(1_000_000)
-        yield compared(f"One column of a million, k = {k}", values, "our-column", "microagg1d", "SSE", k)
+        yield compared(f"One column, k = {k}", generator.standard_normal(COLUMN), "our-column", "microagg1d", k)
 
 
 def reading_xes(folder: Path, peers: Peers) -> Iterator[Row]:
@@ -78,34 +65,29 @@ def reading_xes(folder: Path, peers: Peers) -> Iterator[Row]:
         return timed(python, "-c", f"import sys; {count}", public_data() / "logs" / "road_traffic_fines.xes.gz")
 
     def events(run: Run) -> str:
-        return f"{int(run.output.split()[-1]):,} events"
+        return f"{int(run.output.split()[-1]):,}"
 
     count = "from incrowd.logs.reading.loading import load; print(load(sys.argv[1]).events.height)"
     ours = best_of(2, lambda: read(sys.executable, count))
     # PM4Py turns to rustxes where that is installed, so its own reader is asked for by name.
     pm4py = read(peers.python, "import pm4py; print(len(pm4py.read_xes(sys.argv[1], variant='chunk_regex')))")
     rustxes = best_of(2, lambda: read(peers.python, "import rustxes; print(len(rustxes.import_xes(sys.argv[1])[0]))"))
-    yield row("Reading Fines as XES", ours.seconds, "PM4Py", pm4py.seconds, 2.5, events(ours), events(pm4py))
-    level = row("Reading Fines as XES", ours.seconds, "rustxes", rustxes.seconds, 1, events(ours), events(rustxes))
-    yield *level[:5], "none", *level[6:]
+    for name, theirs, least in (("PM4Py", pm4py, 2.5), ("rustxes", rustxes, None)):
+        yield row("Reading Fines' XES", ours, name, theirs, least, events(ours), events(theirs))
 
 
 def retail(folder: Path, peers: Peers) -> Iterator[Row]:
-    def run(method: str) -> Run:
-        source = public_data() / "purchases" / "online_retail.csv.gz"
-        return incrowd("purchases", "protect", source, "-o", folder / "out.csv", "-k", 4, "--method", method)
-
-    ours, theirs = (best_of(2, lambda method=method: run(method)) for method in ("search", "tfidf-balanced"))
-    dummies = ours.summary["dummies"], theirs.summary["dummies"]
-    results = f"{dummies[0]:,} dummies, {1 - dummies[0] / dummies[1]:.1%} fewer", f"{dummies[1]:,} dummies"
-    job = "`purchases protect`, Online Retail, k = 4"
-    yield row(job, ours.seconds, "`tfidf-balanced`", theirs.seconds, 1 / 2, *results)
+    source = public_data() / "purchases" / "online_retail.csv.gz"
+    runs = [command(folder, f"purchases protect -k 4 --method {each}", source) for each in ("search", "tfidf-balanced")]
+    dummies = (f"{run.summary['dummies']:,}" for run in runs)
+    yield row("`purchases protect`, Online Retail", runs[0], "`tfidf-balanced`", runs[1], 1 / 2, *dummies)
 
 
 def start_up(folder: Path, peers: Peers) -> Iterator[Row]:
-    ours = best_of(7, lambda: protect(public_data() / "tables" / "census.csv", folder, 3, "--effort", "fast"))
-    theirs = best_of(7, lambda: timed(sys.executable, "-c", "import polars, numba"))
-    yield row("`--effort fast`, Census, k = 3", ours.seconds, "`import polars, numba`", theirs.seconds, 1 / 3)
+    words = public_data() / "tables" / "census.csv", "-o", folder / "census.csv", "-k", 3, "--effort", "fast"
+    ours = best_of(5, lambda: warm("table", "protect", *words))
+    theirs = best_of(5, lambda: timed(sys.executable, "-c", "import polars, numba"))
+    yield row("`--effort fast`, Census", ours, "`import polars, numba`", theirs, 1 / 3)
 
 
 def measure(folder: Path, peers: Peers) -> str:

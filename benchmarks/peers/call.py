@@ -1,6 +1,6 @@
 """Time one library call, ours or a peer's, in whichever environment runs this file: call.py JOB FILE [K]
 
-It prints the best time of a few, and a figure by which the results can be compared.
+It prints the best times of a few, and a figure by which the results can be compared.
 """
 
 import json
@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 
-REPEATS, PATIENCE = 5, 10  # No repeat starts after this many seconds.
+REPEATS, PATIENCE = 5, 3  # No repeat starts after this many seconds.
 
 
 def our_tree(points):
@@ -57,12 +57,13 @@ JOBS = {
 def main():
     (job, figure), data, options = JOBS[sys.argv[1]], np.load(sys.argv[2]), list(map(int, sys.argv[3:]))
     job(data[:5000].copy(), *options)  # Imports and compiles.
-    times = []
+    times, cpu_times = [], []
     while len(times) < REPEATS and sum(times) < PATIENCE:
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.process_time()
         result = job(data, *options)
         times.append(time.perf_counter() - started)
-    print(json.dumps({"seconds": min(times), "figure": float(figure(data, result))}))
+        cpu_times.append(time.process_time() - cpu_started)
+    print(json.dumps({"seconds": min(times), "cpu_seconds": min(cpu_times), "figure": float(figure(data, result))}))
 
 
 if __name__ == "__main__":
