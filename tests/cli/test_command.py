@@ -22,7 +22,10 @@ def large_csv(tmp_path_factory):
 def test_the_demo_replaces_its_own_files_and_nothing_else(tmp_path):
     examples.patients().write_csv(tmp_path / "example-patients.csv")
     run_here("demo", tmp_path)
-    assert len(list(tmp_path.glob("*.html"))) == 5
+    assert len(list(tmp_path.glob("*.html"))) == 6
+    truthful = run_here("table", "verify", tmp_path / "example-patients-truthful.csv", "--json")
+    assert truthful["smallest_class"] >= 5
+    assert "example-patients-truthful.csv" in (tmp_path / "example-patients-codebook.html").read_text()
     assert run_here("table", "verify", tmp_path / "example-patients-safe.csv", "--json")["smallest_class"] >= 5
     (tmp_path / "example-patients.csv").write_text("mine")
     assert attempt_here("demo", tmp_path).returncode == 2

@@ -28,6 +28,10 @@ def demo(
         quasi,
         ("-k", "5", "--keep", "outcome", "--effort", "fast"),
     )
+    # Coarser labels in place of averages, so that every cell is true. The codebook is for the recipient.
+    truthful, codebook = f"{patients}-truthful.csv", f"{patients}-codebook.html"
+    recoding = ("--quasi", "age,sex,admitted", "-k", 5, "--keep", "outcome", "--method", "local-recoding")
+    _run("table", "protect", f"{patients}.csv", "-o", truthful, *recoding, "--codebook", codebook)
     sweep = ("--methods", "mdav", "--max-risk", 0.2, "--report", f"{patients}-frontier.html")
     _run("table", "frontier", f"{patients}.csv", *quasi, *sweep)
     _tour(
@@ -45,7 +49,10 @@ def demo(
     _run("log", "verify", grouped)
     privacy = ("--epsilon", 2, "--delta", "1e-6", "--report", f"{stem}-synthetic-report.html")
     _run("log", "protect", visits, "-o", synthetic, *privacy)
-    write(f"\nThe releases are in {folder}. Open {patients}-report.html, or any other .html there, in a browser.")
+    write(
+        f"\nThe releases are in {folder}. Every cell of {truthful} is true."
+        f"\nOpen {codebook}, which is for its recipient, or {patients}-report.html, which is private, in a browser."
+    )
 
 
 def _tour(shape: str, stem: Path, text: str, roles: tuple[str, ...], protection: tuple[str, ...]) -> None:
