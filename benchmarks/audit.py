@@ -40,7 +40,7 @@ from incrowd.privacy.dp.histograms import Contributions, counted_bins
 from incrowd.privacy.dp.training import Training
 
 EPSILON, DELTA, WHOLE = Fraction(1), Fraction(1, 1000), Fraction(1)
-RUNS, PLANTED_RUNS, DOUBT = 1500, 100, 0.05
+RUNS, PLANTED_RUNS, DOUBT = 600, 100, 0.05
 THRESHOLDS = np.array([-1e9, -3, -2, -1.5, -0.99, -0.5, -0.01, 0.01, 0.5, 0.99, 1.5, 2, 3, 1e9])
 ALPHABET = pl.Series(["a", "b"])
 

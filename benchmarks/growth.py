@@ -9,8 +9,8 @@ from environments import Peers
 from measure import Row, Run, apart, command, figure, judged, largest_descendant, table
 
 MOST_TIME, MOST_MEMORY = 13, 10
-# The larger input of each pair. Slower paths take less, as long as their work still dwarfs the start of a command.
-ROWS, RECODED_ROWS, ADMISSIONS, CUSTOMERS, EVENTS = 1_000_000, 300_000, 300_000, 50_000, 3_000_000
+# The larger input of each pair. Slower paths take less, as their work outweighs the start of a command sooner.
+ROWS, RECODED_ROWS, ADMISSIONS, CUSTOMERS, EVENTS = 1_000_000, 200_000, 200_000, 50_000, 3_000_000
 DEFAULT, FAST = "table protect -k 3", "table protect -k 3 --effort fast"
 KEYS = "--quasi born,sex,zip"
 

@@ -13,7 +13,7 @@ import logs
 import recoding
 import speed
 from environments import EARLIER, Peers, earlier_incrowd
-from measure import Row, Run, apart, command, figure, incrowd, judged, public_data, table, timed, warm
+from measure import INCROWD, Row, Run, apart, command, figure, incrowd, judged, public_data, table, timed, warm
 
 ACTIVITIES = (200, 2000)
 MDAV_LOSS = 0.07991  # On the Gaussian table, as the section on speed measures it.
@@ -54,7 +54,7 @@ def alphabets(folder: Path) -> Iterator[Row]:
     def runs(count: int) -> dict[str, Run]:
         source, names = logs.wide_log(folder, count)
         private, engine = ("--epsilon", 1, "--activities", names), folder / f"engine-{count}"
-        incrowd("engine", "init", engine)
+        timed(*INCROWD, "engine", "init", engine)
         incrowd("engine", "register", engine, "wide", source, "--epsilon", 10, "--activities", names)
         return {
             "`log dfg --epsilon`": command(folder, "log dfg", source, *private),
