@@ -2,10 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-large lint reference benchmark constraints
+.PHONY: demo workbench test test-large lint reference benchmark constraints
 
 demo: $(READY)
 	$(BIN)/incrowd demo
+
+# Not the clone itself, so that no personal data lands beside the source. Name your own with DIR=.
+DIR ?= incrowd-workbench
+workbench: $(READY)
+	mkdir -p '$(DIR)'
+	$(BIN)/incrowd workbench '$(DIR)'
 
 # Where Python may not write bytecode itself, every subprocess would compile the source again.
 # Two processes fill two cores, so more threads for linear algebra would only wait for each other.

@@ -13,7 +13,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from incrowd import __version__
-from incrowd.cli import demo, engine, inspect, joint, log, purchases, table
+from incrowd.cli import demo, engine, inspect, joint, log, purchases, table, workbench
 from incrowd.cli.arguments import printing
 from incrowd.cli.flags import App
 from incrowd.cli.terminal import Terminal, say, write
@@ -38,6 +38,7 @@ app.add_typer(log.app, name="log")
 app.add_typer(engine.app, name="engine")
 app.add_typer(joint.app, name="joint")
 app.verb(InspectOptions, printing)(inspect.inspect)
+app.command()(workbench.workbench)
 app.command()(demo.demo)
 
 

@@ -5,6 +5,7 @@ spells that in its own way.
 """
 
 import re
+from collections.abc import Callable
 
 # Names from users' files stand in quotes, so backticks that follow one are theirs.
 _MENTION = re.compile(r"(?<![\w'\"/\\])`([a-z][a-z_]*)(?:=([^`]+))?`")
@@ -55,14 +56,18 @@ def flag_of(option: str) -> str:
     return "-k" if option == "k" else "--" + option.replace("_", "-")
 
 
+def respelled(message: str, spell: Callable[[str, str | None], str]) -> str:
+    """`spell` gets each option that the message names, and any value as Python writes it."""
+    return _MENTION.sub(lambda mention: spell(mention[1], mention[2]), message)
+
+
 def with_flags(error: BaseException) -> str:
     """The message for the command line, and for its summaries."""
 
-    def spelled(mention: re.Match[str]) -> str:
-        option, value = mention.groups()
-        if value in (None, "True", "False"):
+    def spelled(option: str, value: str | None) -> str:
+        if value is None or value in ("True", "False"):
             return flag_of(f"no_{option}" if value == "False" else option)
         word = _PLAIN_WORD.fullmatch(value)
         return f"{flag_of(option)} {word[1] if word else value}"
 
-    return _MENTION.sub(spelled, str(error))
+    return respelled(str(error), spelled)

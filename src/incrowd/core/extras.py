@@ -13,6 +13,7 @@ _USES = {
     "postgres": "Reading from PostgreSQL",
     "regression": "`model`",
     "server": "The engine",
+    "workbench": "The workbench",
 }
 
 

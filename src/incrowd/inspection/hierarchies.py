@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from incrowd.core.column_rules import ColumnRules, rule_entries
 from incrowd.core.errors import OutputError
 from incrowd.inspection.template import Column
 from incrowd.io.atomic import check_writable, replacing
@@ -43,13 +44,22 @@ def relative_to(folder: Path, files: Mapping[str, Path]) -> dict[str, str]:
     return {name: Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix() for name, path in files.items()}
 
 
-def write_hierarchies(source: Source, columns: Sequence[Column], files: Mapping[str, Path], dates: str | None) -> None:
+def chosen_rules(given: ColumnRules | None, source: Source) -> dict[str, str]:
+    """By the columns' exact names. An empty rule leaves the choice to the column's kind."""
+    named = ((rule, "") if name is None else (name, rule) for name, rule in rule_entries(given))
+    return {source.column(str(name), "hierarchy"): str(rule) for name, rule in named}
+
+
+def write_hierarchies(
+    source: Source, columns: Sequence[Column], files: Mapping[str, Path], rules: Mapping[str, str], dates: str | None
+) -> None:
     if not files:
         return
     with replacing(list(files.values()), private=list(files.values())) as drafts:
         for column, draft in zip(columns, drafts, strict=True):
             cells = parsed.Column.of(typed(source, column.name, Declared(column.kind or ""), dates))
-            hierarchy = hierarchies_of(source, [cells], Generalising())[0][column.name]
+            rule = {column.name: rules[column.name]} if rules.get(column.name) else None
+            hierarchy = hierarchies_of(source, [cells], Generalising(hierarchy=rule))[0][column.name]
             paths = hierarchy.paths[hierarchy.values.is_not_null().to_numpy()]
             table = pl.DataFrame({str(number): hierarchy.cells(level) for number, level in enumerate(paths.T)})
             lines = joined_fields(with_formulas_escaped(table)[0].get_columns()) if table.height else pl.Series(["*"])

@@ -1,7 +1,7 @@
 """`inspect`: how a file was read, what its columns seem to be, and settings to start from. It shows no cell."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +11,7 @@ from incrowd.core.results import PRIVATE, Frozen, Grid, Result, Section, counted
 from incrowd.core.value_types import Data, Location
 from incrowd.core.verbs import verb
 from incrowd.core.wording import repeated_person
-from incrowd.inspection.hierarchies import hierarchy_files, relative_to, write_hierarchies
+from incrowd.inspection.hierarchies import chosen_rules, hierarchy_files, relative_to, write_hierarchies
 from incrowd.inspection.identifying import identifying
 from incrowd.inspection.options import InspectOptions
 from incrowd.inspection.template import Column, draft, quasi_among
@@ -32,6 +32,7 @@ from incrowd.privacy.likely_people import is_named_like_a_household, likely_pers
 from incrowd.purchases import roles as purchase_roles
 
 _HOLDING_CODES = ("customer", "item", "invoice", "case", "activity")
+_SHOWN_ROWS = 20
 
 Roles = dict[str, str | list[str]]
 
@@ -44,11 +45,18 @@ class Inspection(Result):
     shape: str
     rows: int
     columns: tuple[Column, ...]
+    roles: Mapping[str, str | list[str]]  # The columns that are suggested for each.
     likely_person: str | None  # A column that looks like a person's id, and repeats.
     notes: tuple[str, ...]
     draft: str
     output: str | None
     hierarchies: Mapping[str, str]  # For each column, the private file that its hierarchy was written to.
+    _head: pl.DataFrame = field(compare=False)
+
+    @property
+    def head(self) -> pl.DataFrame:
+        """The first rows as they were read. They are private, and no summary shows them."""
+        return self._head.clone()
 
     def _sections(self) -> list[Section]:
         rows = [(each.name, each.kind or "-", f"{each.missing:,}", f"{each.distinct:,}") for each in self.columns]
@@ -106,25 +114,32 @@ def inspect(data: Data, options: InspectOptions) -> Inspection:
             "household" if shape == "table" and is_named_like_a_household(person) else "person": person,
         }
     files, quasi = {}, [each for each in quasi_among(columns, roles) if not each.problem]
-    if options.hierarchies is not None:
+    if rules := chosen_rules(options.hierarchy, source):
+        quasi = [each for each in columns if each.name in rules]
+    if options.hierarchies is None:
+        options.refuse("hierarchy", to="a job without `hierarchies`")
+    else:
         if shape != "table":
             raise SettingsError("`hierarchies` applies only to tables. Give `shape='table'`, or leave it out.")
         files = hierarchy_files([each.name for each in quasi], as_path(options.hierarchies), source)
+    known = [each.name for each in quasi_among(columns, roles)]
     beside = Path() if output is None else as_path(output).parent
     text = draft(shape, columns, roles, {**reading.given, "dates": options.dates}, relative_to(beside, files))
     if output is not None:
         _write(text, output, source)
-    write_hierarchies(source, quasi, files, options.dates)
+    write_hierarchies(source, quasi, files, rules, options.dates)
     return Inspection(
         name=source.name,
         shape=shape,
         rows=source.frame.height,
         columns=columns,
+        roles=Frozen({**(roles or {}), **({"quasi": known} if shape == "table" else {})}),
         likely_person=person,
         notes=tuple(notes),
         draft=text,
         output=None if output is None else str(as_path(output)),
         hierarchies=Frozen({name: str(path) for name, path in files.items()}),
+        _head=source.frame.head(_SHOWN_ROWS),
     )
 
 
@@ -166,7 +181,7 @@ def _roles(source: Source, shape: str, with_details: bool = True) -> Roles:
     if found.activity is None:
         raise SettingsError(f"{source.name} has no column with a usual name for the activity.")
     times = {role: list(names) for role, names in (("time", found.time), ("start", found.start)) if names}
-    return {"case": found.case, "activity": found.activity, **times}
+    return {"case": found.case, "activity": found.activity, **times, **({"order": found.order} if found.order else {})}
 
 
 def _column(source: Source, name: str, is_code: bool, dates: str | None) -> Column:

@@ -179,9 +179,13 @@ def _family(data: Data) -> str:
     return input_format(as_path(data)).family if isinstance(data, str | os.PathLike) else "frame"
 
 
+def applies_to(family: str, option: str) -> bool:
+    return option not in _ONLY_FOR or family in _ONLY_FOR[option][0]
+
+
 def _check_options(options: Reading, family: str) -> None:
     for name in options.given:
-        if name in _ONLY_FOR and family not in _ONLY_FOR[name][0]:
+        if not applies_to(family, name):
             raise SettingsError(f"`{name}` applies only to {_ONLY_FOR[name][1]}. Leave it out.")
     if options.encoding is not None and not options.encoding.isprintable():
         raise unknown_encoding(options.encoding)

@@ -103,7 +103,9 @@ class Anonymity(Diversifying):
         of_method=True,
         in_manifest="always",
     )
-    resource: str | None = option(COLUMN, "Who did each event. With --epsilon: NAME[=BINS].", of_method=True)
+    resource: str | None = option(
+        COLUMN.shown_as("COL[=BINS]"), "Who did each event. Bins are for --epsilon.", of_method=True
+    )
     resolution: str = option(choice(*UNIT_SECONDS), "For relative knowledge.", default="day", of_method=True)
     confidence: float | None = option(
         SHARE.shown_as("C"),

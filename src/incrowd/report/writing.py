@@ -1,7 +1,8 @@
 """From a result to its page, and from a page to its file."""
 
 import re
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date
 from importlib import import_module
 from pathlib import Path
@@ -25,8 +26,45 @@ from incrowd.report.codebook.page import codebook_page
 from incrowd.report.columns import columns_of_manifest
 from incrowd.report.frontier import of_frontier
 from incrowd.report.page import SHAPES, Page
+from incrowd.report.risks import Risk
 
 _FIGURE = re.compile(r"[<>+-]?\d[\d.,e+-]{0,14}(%| \w{1,7})?( to [<>]?[\d.]+%)?")  # Kept on one line.
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Report:
+    """The first screen of a private report, for a front end of one's own. Each risk is `before` and `after`."""
+
+    verdict: str
+    tone: str  # good, warning, bad or plain
+    explanation: str
+    guarantee: str | None
+    risks: tuple[Risk, ...]
+    lost: tuple[str, ...]
+    moved: tuple[str, ...]  # The answers that are furthest off.
+    not_covered: tuple[str, ...]
+    _save: Callable[[Path], None]
+
+    def write(self, output: Location) -> None:
+        """The whole report, without measuring again."""
+        self._save(report_path(output))
+
+
+def make(result: Result, *, release: Location | None = None) -> Report:
+    """The report that `write` would write."""
+    manifest = None if release is None else manifest_beside(release, None)
+    page = _page(result, manifest)
+    return Report(
+        verdict=page.verdict,
+        tone=page.tone,
+        explanation=page.explanation,
+        guarantee=page.guarantee,
+        risks=tuple(page.risks),
+        lost=tuple(page.lost),
+        moved=tuple(page.moved),
+        not_covered=tuple(page.not_covered),
+        _save=lambda target: _save(page, target, release, manifest),
+    )
 
 
 def write(result: Result, output: Location, *, release: Location | None = None) -> None:
@@ -34,8 +72,8 @@ def write(result: Result, output: Location, *, release: Location | None = None) 
 
     `release` is the file of the release that it is about. The report then names it and its SHA-256.
     """
-    target, manifest = report_path(output), None if release is None else manifest_beside(release, None)
-    _save(_page(result, manifest), target, release, manifest)
+    target = report_path(output)  # Before the work.
+    make(result, release=release).write(target)
 
 
 def write_public(release: Location, output: Location) -> None:

@@ -1,15 +1,14 @@
 """`engine serve`"""
 
 import ipaddress
-import signal
 import socket
 import ssl
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import uvicorn
 
 from incrowd.core.errors import SettingsError
+from incrowd.core.signals import stopping_on_signal
 from incrowd.engine import checks
 from incrowd.engine.answering import QueryLimits, QueryService
 from incrowd.engine.options import ServeOptions
@@ -51,25 +50,11 @@ def serve(store: Store, announce: Callable[[str], None], options: ServeOptions) 
         raise SettingsError(f"The TLS files cannot be used: {error.strerror}. Give PEM files that match.") from None
     server = uvicorn.Server(config)
     is_protected = tls_cert is not None or options.behind_proxy
-    with _listener(options.host, options.port, is_protected) as listener, _stoppable(server):
+    stoppable = stopping_on_signal(lambda: setattr(server, "should_exit", True))
+    with _listener(options.host, options.port, is_protected) as listener, stoppable:
         address, port = listener.getsockname()[:2]
         announce(f"{'https' if tls_cert else 'http'}://{f'[{address}]' if ':' in address else address}:{port}")
         server.run([listener])
-
-
-@contextmanager
-def _stoppable(server: uvicorn.Server) -> Iterator[None]:
-    """A signal is a server's normal end. Uvicorn raises it again once it has finished the open requests."""
-
-    def stop(*_: object) -> None:
-        server.should_exit = True
-
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _listener(host: str, port: int, is_protected: bool) -> socket.socket:

@@ -1,0 +1,189 @@
+"""The questions by which a steward chooses. An answer is only some settings, so the forms and it always agree."""
+
+from typing import Any, NamedTuple
+
+from incrowd.workbench.projects import Settings
+from incrowd.workbench.shapes import SHAPES, put
+
+
+class Answer(NamedTuple):
+    label: str
+    help: str
+    sets: Settings  # None takes an option back to its default.
+    fields: tuple[str, ...] = ()  # What it needs besides.
+
+
+class Question(NamedTuple):
+    text: str
+    answers: tuple[Answer, ...]
+    methods: tuple[str, ...] = ()  # Those that it is asked for, if not all.
+    fields: tuple[str, ...] = ()  # For an answer of one's own.
+    option: str | None = None  # It is asked if the method takes this.
+
+
+_STUDY, _TRUE = "What will the recipient study?", "Must every value stay true?"
+_RECODING = ("local-recoding", "global-recoding")
+_ALIKE = {"global-recoding": "local-recoding", "selection": "synthesis"}
+_STRENGTHS = {"k": "k =", "epsilon": "epsilon", "max_risk": "risk up to"}
+_METHOD_WORDS = {
+    "table": {"search": "Shared values", "local-recoding": "True records", "global-recoding": "True tables"},
+    "purchases": {"search": "With dummies", "km": "Real purchases"},
+    "log": {"cluster": "Edited cases", "tlkc": "Real events", "synthesis": "Made-up cases"},
+}
+
+
+def _group_sizes(unit: str) -> Question:
+    answers = (
+        Answer(label, f"Each {unit} hides among {k}. What is protected picks them out at most 1 time in {k}.", {"k": k})
+        for label, k in (("Light", 3), ("Usual", 5), ("Strong", 11))
+    )
+    return Question("How strong must it be?", tuple(answers), fields=("k",), option="k")
+
+
+QUESTIONS = {
+    "table": (
+        Question(
+            _TRUE,
+            (
+                Answer(
+                    "No, close is enough",
+                    "Groups share one value: 37 may become 38. It loses least.",
+                    {"method": "search"},
+                ),
+                Answer("Yes", "Values only get wider or blank: 37 may become 35-39.", {"method": "local-recoding"}),
+            ),
+        ),
+        Question(
+            _STUDY,
+            (
+                Answer("Averages and models", "Means stay exact. Extremes move inwards.", {"aggregate": "mean"}),
+                Answer("Spread and extremes", "Tails, percentiles and zeros are kept.", {"aggregate": "quantile"}),
+            ),
+            option="aggregate",
+        ),
+        Question(
+            _STUDY,
+            (
+                Answer("Records, in detail", "A column mixes exact values and bands.", {"method": "local-recoding"}),
+                Answer("Ordinary tables", "A column has the same bands in every row.", {"method": "global-recoding"}),
+            ),
+            _RECODING,
+        ),
+        _group_sizes("person"),
+    ),
+    "purchases": (
+        Question(
+            "Must every purchase be real?",
+            (
+                Answer("No", "Dummy purchases make customers alike in all that they bought.", {"method": "search"}),
+                Answer("Yes", "Rare items are removed. It protects only if few items are known.", {"method": "km"}),
+            ),
+        ),
+        Question(
+            _STUDY,
+            (
+                Answer("Sales over time", "Totals by item and period stay exact.", {"rows": "identical"}),
+                Answer("What is bought together", "Real baskets are kept, and shared by a group.", {"rows": "baskets"}),
+            ),
+            option="rows",
+        ),
+        _group_sizes("customer"),
+    ),
+    "log": (
+        Question(
+            "How true must the cases be?",
+            (
+                Answer("One for each real case", "Cases are edited until groups are alike.", {"method": "cluster"}),
+                Answer(
+                    "Only real events",
+                    "Rare events are removed. It protects only if few events are known.",
+                    {"method": "tlkc", "times": None},
+                ),
+                Answer(
+                    "They may be made up",
+                    "Differential privacy: safe whatever else is known. It needs about a thousand cases.",
+                    {"method": "synthesis"},
+                    ("activities",),
+                ),
+            ),
+        ),
+        Question(
+            _STUDY,
+            (
+                Answer("Steps and waits", "All cases start at one moment.", {"times": None}),
+                Answer("The calendar too", "Months, weekdays and hours are kept.", {"times": "absolute"}, ("period",)),
+                Answer("Only the order of steps", "No time is released.", {"times": "none"}),
+            ),
+            ("cluster", "synthesis", "selection"),
+        ),
+        _group_sizes("case"),
+        Question(
+            "How strong must it be?",
+            (
+                Answer(
+                    "Light",
+                    "Epsilon 2. A guess at who is in the log is right at most 88% of the time.",
+                    {"epsilon": "2"},
+                ),
+                Answer("Usual", "Epsilon 1. Such a guess is right at most 73% of the time.", {"epsilon": "1"}),
+                Answer("Strong", "Epsilon 0.3. At most 57%, where a coin gives 50%.", {"epsilon": "0.3"}),
+            ),
+            fields=("epsilon", "delta"),
+            option="epsilon",
+        ),
+    ),
+}
+STARTING: dict[str, Settings] = {
+    "table": {"k": 5},
+    "purchases": {"k": 5},
+    "log": {"k": 5, "epsilon": "1", "delta": "1e-6"},
+}
+# Nobody need be told that these were set aside: they are the other answers' settings.
+OF_ANSWERS = frozenset(("k", "epsilon", "delta", "aggregate", "rows"))
+
+
+def method_of(shape: str, settings: Settings) -> str:
+    usual = SHAPES[shape].protect.declared()["method"].default or "cluster"
+    method = settings.get("method")
+    return method if isinstance(method, str) and method in list(SHAPES[shape].methods) else usual
+
+
+def load_usual_methods() -> None:
+    """The first takes seconds, for which no page should wait."""
+    for shape in SHAPES:
+        applies(shape, {}, "effort")
+
+
+def applies(shape: str, settings: Settings, name: str) -> bool:
+    declared = SHAPES[shape].protect.declared().get(name)
+    return not (declared and declared.of_method) or name in SHAPES[shape].methods[method_of(shape, settings)].options
+
+
+def asked(shape: str, settings: Settings) -> list[tuple[int, Question, Answer | None]]:
+    """The questions for the present method, with their numbers and the answers that the settings give."""
+    method, declared, found = method_of(shape, settings), SHAPES[shape].protect.declared(), []
+
+    def holds(name: str, value: Any, is_first: bool) -> bool:
+        if name == "method":
+            return bool(value == (_ALIKE.get(method, method) if is_first else method))
+        return is_first or bool(settings.get(name, declared[name].default) == value)
+
+    for number, question in enumerate(QUESTIONS[shape]):
+        if method in (question.methods or (method,)) and applies(shape, settings, question.option or ""):
+            given = (each for each in question.answers if all(holds(*pair, not number) for pair in each.sets.items()))
+            found.append((number, question, next(given, None)))
+    return found
+
+
+def give_answer(answer: Answer, settings: Settings) -> None:
+    for name, value in answer.sets.items():
+        put(settings, name, value)
+    if settings.get("times") != "absolute":
+        put(settings, "period", None)
+
+
+def title_of(shape: str, settings: Settings) -> str:
+    """A trial in a few plain words."""
+    method = str(settings.get("method"))
+    strengths = (f"{word} {settings[name]}" for name, word in _STRENGTHS.items() if settings.get(name))
+    return ", ".join([_METHOD_WORDS[shape].get(method, method), *strengths])
