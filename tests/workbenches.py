@@ -34,7 +34,7 @@ def workbench(folder, **environment):
 def settle(page):
     """Until every change is sent and drawn, and no job runs."""
     page.locator("body:not([data-changing]):not(:has([data-busy]))").wait_for(state="attached", timeout=PATIENCE)
-    assert "Internal error" not in page.inner_text("body")
+    assert "Internal error" not in (text := page.inner_text("body")), text
 
 
 def go(page, step):

@@ -13,7 +13,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from browser import OVERFLOWING, chromium, watched_page
-from commands import run
+from commands import run_here
 from workbenches import PATIENCE, choose, download, enter, give_roles, go, press, settle, workbench
 
 from incrowd import examples, logs, purchases, tables
@@ -132,6 +132,9 @@ def test_refusals_become_questions_and_names_stay_text(page, tmp_path):
     )
     page.get_by_label("Upload a file").set_input_files(tmp_path / "up load.csv")
     settle(page)
+    assert "line 1 looks like data" in page.inner_text(".question")
+    page.locator(".question").get_by_label("Header").select_option("yes")
+    settle(page)
     assert page.inner_text("#rows").count(MARKUP) == 1
     page.locator(".question").get_by_role("button", name="Date format: dmy").click()
     settle(page)
@@ -172,7 +175,7 @@ def test_purchases_from_a_database_release_no_column_that_was_left_out(page, ben
     assert purchases.verify(sent / "release.csv")
     assert set(pl.read_csv(sent / "release.csv").columns) == {"customer_id", "item", "date", "quantity"}
     monkeypatch.chdir(tmp_path)
-    assert run(*words[1:]).status == 0
+    run_here(*words[1:])
     assert_same_files(sent, tmp_path)
 
 
@@ -182,7 +185,7 @@ def test_a_log_by_groups_and_with_noise_whose_total_stays_in_view(page, tmp_path
     sent, words = taken_away(page, tmp_path)
     assert logs.verify(sent / "release.csv")
     monkeypatch.chdir(tmp_path)
-    assert run(*words[1:]).status == 0
+    run_here(*words[1:])
     assert_same_files(sent, tmp_path)
 
     go(page, "Protection")

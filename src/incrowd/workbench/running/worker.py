@@ -17,6 +17,8 @@ from incrowd.core import progress
 from incrowd.core.errors import IncrowdError
 from incrowd.workbench.running.tasks import TASKS
 
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda scalar: scalar.item())  # Of NumPy.
+
 
 class _Reporter:
     def __init__(self, replies: BinaryIO) -> None:
@@ -25,7 +27,7 @@ class _Reporter:
 
     def send(self, **reply: Any) -> None:
         with self._lock:
-            self._replies.write(msgspec.json.encode(reply) + b"\n")
+            self._replies.write(_ENCODER.encode(reply) + b"\n")
             self._replies.flush()
 
     @contextmanager

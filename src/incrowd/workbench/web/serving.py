@@ -14,7 +14,6 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
 
 from incrowd.core.errors import IncrowdError, OutputError, SettingsError
 from incrowd.core.signals import stopping_on_signal
@@ -29,24 +28,13 @@ from incrowd.workbench.web.guard import Guard
 def serve(path: Path, port: int, announce: Callable[[str], None], *, opens_browser: bool) -> None:
     with _opened(path) as bench, _listener(port) as listener:
         token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-        config = uvicorn.Config(
-            make_app(bench, token, port),
-            log_config=None,
-            log_level="critical",  # A traceback may quote a cell.
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            lifespan="off",
-            ws="none",
-            timeout_graceful_shutdown=3,
-        )
-        server, link = uvicorn.Server(config), f"http://127.0.0.1:{port}/{token}/"
+        server, link = server_of(bench, token, port), f"http://127.0.0.1:{port}/{token}/"
         with stopping_on_signal(lambda: setattr(server, "should_exit", True)), _shown(link, bench, opens_browser):
             announce(link)
-            asyncio.run(_run(server, listener, bench))
+            asyncio.run(run(server, listener, bench))
 
 
-def make_app(bench: Bench, token: str, port: int) -> ASGIApp:
+def server_of(bench: Bench, token: str, port: int) -> uvicorn.Server:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.bench, app.state.root = bench, f"/{token}"
     for module in (opening, pages, column_editor, downloads, actions):
@@ -54,10 +42,21 @@ def make_app(bench: Bench, token: str, port: int) -> ASGIApp:
     app.mount(f"{app.state.root}/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, IncrowdError, OSError, Exception):
         app.add_exception_handler(kind, replies.refusal)
-    return Guard(app, token, port)
+    config = uvicorn.Config(
+        Guard(app, token, port),
+        log_config=None,
+        log_level="critical",  # A traceback may quote a cell.
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)
 
 
-async def _run(server: uvicorn.Server, listener: socket.socket, bench: Bench) -> None:
+async def run(server: uvicorn.Server, listener: socket.socket, bench: Bench) -> None:
     try:
         await bench.looking.warm_up()
         threading.Thread(target=purposes.load_usual_methods, daemon=True).start()

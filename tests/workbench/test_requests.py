@@ -1,0 +1,237 @@
+"""The workbench's guards, forms and stored projects, by plain requests to the application."""
+
+import asyncio
+import json
+import re
+import shutil
+import socket
+import stat
+import time
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from html import unescape
+from pathlib import Path
+
+import httpx
+import pytest
+from commands import attempt_here
+
+from incrowd import examples
+from incrowd.core.options import option
+from incrowd.core.value_types import whole
+from incrowd.io.locking import take_lock
+from incrowd.tables.options import ProtectOptions
+from incrowd.workbench import purposes
+from incrowd.workbench.bench import Bench
+from incrowd.workbench.folder import Folder
+from incrowd.workbench.shapes import SHAPES
+from incrowd.workbench.web import replies
+from incrowd.workbench.web.fields import BY_COLUMN
+from incrowd.workbench.web.serving import run, server_of
+
+STORED = Path(__file__).parents[1] / "surface" / "workbench1"
+
+
+@contextmanager
+def client_of(folder):
+    """The server runs in this process, so that a test can change its limits."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+        bench, port = Bench(Folder(folder)), listener.getsockname()[1]
+        server, origin = server_of(bench, "token", port), f"http://127.0.0.1:{port}"
+        running = threads.submit(asyncio.run, run(server, listener, bench))
+        try:
+            with httpx.Client(
+                base_url=f"{origin}/token", headers={"Origin": origin}, trust_env=False, timeout=60
+            ) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            running.result()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    made = tmp_path_factory.mktemp("around") / "bench"
+    (made / "parts").mkdir(parents=True)
+    (made.parent / "outside.csv").write_text("age,secret\n1,hidden\n")
+    for name in ("link.csv", "parts/link.csv"):
+        (made / name).symlink_to(made.parent / "outside.csv")
+    examples.patients(40).write_csv(made / "table.csv")
+    examples.purchases(20, 20).write_csv(made / "purchases.csv")
+    examples.visits(20).write_csv(made / "log.csv")
+    return made
+
+
+@pytest.fixture(scope="module")
+def client(folder):
+    with client_of(folder) as opened:
+        yield opened
+
+
+def shown(client, address):
+    while "data-busy" in (reply := client.get(address)).text:
+        time.sleep(0.05)
+    assert reply.status_code == 200, reply.text
+    return unescape(reply.text)
+
+
+def project(client, name="table.csv"):
+    address = client.post("/open/file", json={"name": name}).json()["go"].removeprefix("/token")
+    shown(client, address)
+    return address.removesuffix("/data")
+
+
+def test_only_the_link_and_the_own_pages_get_in(client):
+    origin = client.headers["Origin"]
+    for address in (f"{origin}/", f"{origin}/tokens/", f"{origin}/static/app.js", f"{origin}/x/../projects"):
+        assert client.get(address).status_code == 403
+    for headers in (
+        {"Host": f"other.example:{client.base_url.port}"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ):
+        assert client.get("/", headers=headers).status_code == 403
+    request = client.build_request("POST", "/open/file", json={"name": "table.csv"})
+    del request.headers["Origin"]
+    assert client.send(request).status_code == 403
+    for reply in (client.get("/"), client.get("/static/app.js"), client.get("/none"), client.get(f"{origin}/")):
+        assert reply.headers["cache-control"] == "no-store"
+        assert reply.headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")
+        assert "set-cookie" not in reply.headers
+
+
+def test_no_input_comes_from_outside_the_folder(client, folder):
+    outside = folder.parent / "outside.csv"
+    for name in ("../outside.csv", str(outside), "link.csv", "parts", "a\0.csv"):
+        assert "outside the workbench's folder" in client.post("/open/file", json={"name": name}).json()["problem"]
+    assert "outside" in client.post("/open/database", json={"address": f"sqlite:///{outside}"}).json()["problem"]
+    assert "passfile" in client.post("/open/database", json={"address": "postgresql:///a?passfile=b"}).json()["problem"]
+    assert client.get("/", params={"within": ".."}).status_code == 422
+    assert "link.csv" not in client.get("/").text
+
+
+@pytest.mark.parametrize(
+    ("action", "change"),
+    [
+        ("set", {"name": "key_file", "value": "../outside.csv"}),
+        ("set", {"name": "file", "section": ["linked", "labs"], "value": "link.csv"}),
+        ("set", {"name": "recode", "section": ["linked", "labs"], "value": "a=map:../outside.csv"}),
+        ("rule", {"column": "age", "option": "hierarchy", "value": "../outside.csv"}),
+        ("rule", {"column": "sex", "option": "recode", "value": "prefix:1,replace:link.csv"}),
+    ],
+)
+def test_no_option_names_a_file_outside_the_folder(client, action, change):
+    address = project(client)
+    client.post(f"{address}/section", json={"name": "linked", "value": "labs"})
+    client.post(f"{address}/set", json={"name": "method", "value": "local-recoding"})
+    assert client.post(f"{address}/{action}", json=change).status_code == 200
+    assert "outside the workbench's folder" in client.post(f"{address}/trial", json={}).json()["problem"]
+
+
+@pytest.mark.parametrize("name", ["cluster", "settings", "scores", "output"])
+def test_options_that_write_or_send_data_cannot_be_set(client, name):
+    assert client.post(f"{project(client)}/set", json={"name": name, "value": "table.csv"}).status_code == 400
+
+
+def test_uploads_are_capped_and_stay_in_a_private_folder(client, folder, monkeypatch):
+    monkeypatch.setattr(replies, "LARGEST_UPLOAD", 20)
+    before = set(folder.parent.rglob("*"))
+    for content in (b"a,b\n" * 6, iter([b"a,b\n"] * 6)):
+        assert client.post("/open/upload", params={"name": "large.csv"}, content=content).status_code == 413
+    assert set(folder.parent.rglob("*")) == before
+    client.post("/open/upload", params={"name": "../../..\\up.csv"}, content=b"a,b\n1,2\n")
+    home = folder / "incrowd-projects"
+    added = {each.relative_to(home).as_posix() for each in set(folder.parent.rglob("*")) - before}
+    assert added == {"up", "up/project.json", "up/files", "up/files/up.csv"}
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (home, home / "up/files/up.csv")] == [0o700, 0o600]
+    client.post("/projects/up/delete", json={})
+    assert set(folder.parent.rglob("*")) == before
+
+
+def test_a_password_reaches_no_file_and_no_page(client, folder, postgres_server):
+    address = postgres_server + ("&" if "?" in postgres_server else "?") + "password=hunter2"
+    address = client.post("/open/database", json={"address": address}).json()["go"].removeprefix("/token")
+    assert "Say what to read of it" in shown(client, address)
+    query = {"name": "query", "value": "select n + 1000 as age from generate_series(1, 30) n"}
+    client.post(address.removesuffix("data") + "set", json=query)
+    page = shown(client, address)
+    assert "30 rows" in page
+    assert "hunter2" not in page + client.get("/").text
+    assert not any(b"hunter2" in each.read_bytes() for each in folder.rglob("*") if each.is_file())
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_every_option_of_protect_has_a_field_under_some_method(client, name):
+    address, shape, fields = project(client, f"{name}.csv"), SHAPES[name], set()
+    for method in shape.methods:
+        client.post(f"{address}/set", json={"name": "method", "value": method})
+        fields |= set(re.findall(r'id="option-(\w+)"', shown(client, f"{address}/protection")))
+    fields |= set(re.findall(r'id="option-(\w+)"', shown(client, f"{address}/data")))
+    of_other_inputs = {"table", "query", "sheet"}
+    expected = shape.protect.declared().keys() - {"settings", "cluster", *of_other_inputs}
+    assert expected - fields - {*shape.role_options, *BY_COLUMN} == set()
+
+
+def test_a_new_option_appears_in_the_form_and_in_the_job(client, monkeypatch):
+    class WithMore(ProtectOptions, shape="made-up", verb="protect"):
+        grain_size: int | None = option(whole(2), "How coarse it is.")
+
+    monkeypatch.setitem(SHAPES, "table", SHAPES["table"]._replace(protect=WithMore))
+    address = project(client)
+    client.post(f"{address}/set", json={"name": "grain_size", "value": "1"})
+    assert "“Grain size” must be a whole number of at least 2" in shown(client, f"{address}/protection")
+    client.post(f"{address}/set", json={"name": "grain_size", "value": "8"})
+    assert "How coarse it is." in shown(client, f"{address}/protection")
+    client.post(f"{address}/trial", json={})
+    assert tomllib.loads(client.get(f"{address}/trials/1/settings").text)["protect"]["grain_size"] == 8
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_an_answer_that_is_given_is_the_one_that_shows(shape):
+    for first in purposes.QUESTIONS[shape][0].answers:
+        settings = dict(purposes.STARTING[shape])
+        purposes.give_answer(first, settings)
+        for number, question, usual in purposes.asked(shape, settings):
+            assert usual
+            for answer in question.answers:
+                purposes.give_answer(answer, changed := dict(settings))
+                assert (number, question, answer) in purposes.asked(shape, changed)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "refusal"), [("purchases", "customer_id", "Customer"), ("log", "case_id", "Case")]
+)
+def test_a_column_that_is_left_out_is_not_guessed_back_in(client, name, column, refusal):
+    address = project(client, f"{name}.csv")
+    client.post(f"{address}/role", json={"name": column, "value": ""})
+    assert refusal in client.post(f"{address}/trial", json={}).json()["problem"]
+
+
+def test_a_table_with_every_column_left_out_is_not_released_whole(client):
+    address = project(client)
+    client.post(f"{address}/roles", json={})
+    client.post(f"{address}/trial", json={})
+    assert "There is no quasi-identifier" in shown(client, f"{address}/compare")
+
+
+def test_a_stored_project_opens_whole_in_another_folder(tmp_path):
+    shutil.copytree(STORED, tmp_path / "incrowd-projects")
+    with client_of(tmp_path) as client:
+        page = shown(client, "/projects/example-visits/compare")
+        assert "Made-up cases, epsilon 0.3" in page
+        assert '<b id="total">1.3</b>' in page
+        assert str(tmp_path) in client.get("/projects/example-visits/trials/2/command").text
+        stored = tmp_path / "incrowd-projects/example-visits/project.json"
+        for name, content in {"newer": json.dumps({"format_version": 2}), "cut": stored.read_text()[:50]}.items():
+            (stored.parent.with_name(name)).mkdir()
+            (stored.parent.with_name(name) / stored.name).write_text(content)
+        assert all(words in client.get("/").text for words in ("newer Incrowd", "is damaged", "example-visits"))
+
+
+def test_it_refuses_a_missing_folder_and_one_that_is_in_use(tmp_path):
+    assert "is no folder" in attempt_here("workbench", tmp_path / "none").stderr
+    (tmp_path / "incrowd-projects").mkdir()
+    with (tmp_path / "incrowd-projects" / ".lock").open("w") as lock:
+        take_lock(lock.fileno(), wait=False)
+        assert "is running" in attempt_here("workbench", tmp_path, "--no-browser").stderr
