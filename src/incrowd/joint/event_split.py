@@ -10,15 +10,17 @@ from typing import Self
 import numpy as np
 
 from incrowd.joint import oblivious
+from incrowd.joint.comparison import is_negative
 from incrowd.joint.inputs import PartialCases
 from incrowd.joint.parameters import SECOND_BITS, TAG_BITS, TIME_BITS, Parameters
 from incrowd.joint.parties import PartyError
+from incrowd.joint.placing import placed
 from incrowd.joint.pools import OfLengths, Pool
 from incrowd.joint.runtime import PRODUCTS_AT_ONCE, Numbers, Runtime, Secret, slices
 
 
 def comparisons(parameters: Parameters, owners: int) -> float:
-    """About how many the split takes. They are most of its work."""
+    """About how many the split takes. They are spread over its work, so they show its progress."""
     cases, length, _ = parameters.table_shape
     lining_up = owners + (owners - 1) * (math.log2(cases) + 1)
     return cases * (lining_up + length * (owners - 1 + (parameters.gap_seconds is not None)))
@@ -38,17 +40,16 @@ class EventSplit(Pool):
         cases, nothing = shape[0], np.zeros(shape[0], np.int64)
         own = own or PartialCases(nothing, nothing, np.zeros(shape, np.int64))
         ranks = await oblivious.dense_ranks(runtime, await runtime.share(own.tags, owners), TAG_BITS)
-        are_real = await runtime.share(np.sign(own.tags), owners)
-        shared = await runtime.share(np.column_stack([own.lengths, own.events.reshape(cases, -1)]), owners)
-        moved = []
-        for rows, rank, is_real in zip(shared, ranks, are_real, strict=True):
-            distances = (rank - runtime.known(np.arange(cases))) * is_real
-            moved.append(await oblivious.moved_down(runtime, rows, distances, (len(owners) - 1) * cases))
+        own_rows = np.column_stack([own.lengths, own.events.reshape(cases, -1)])
+        moved = [
+            await placed(runtime, owner, own_rows, np.sign(own.tags), places)
+            for owner, places in zip(owners, ranks, strict=True)
+        ]
         pool = cls(
             runtime, parameters, [rows[:, 1:].reshape(shape) for rows in moved], sum(rows[:, 0] for rows in moved)
         )
         if parameters.epsilon is None:
-            await pool._require_all(sum(rows[:, :1].sum(axis=0) for rows in shared))
+            await pool._require_all(sum(await runtime.share(own.lengths.sum(keepdims=True), owners)))
         return pool
 
     async def _require_all(self, events: Secret) -> None:
@@ -97,7 +98,7 @@ class EventSplit(Pool):
         if self._parameters.durations and self._length > 1:
             gaps = events[:, 1:, 2:] - events[:, :-1, 2:]
             if (most := self._parameters.gap_seconds) is not None:
-                gaps = gaps + oblivious.is_negative(runtime, most - gaps, SECOND_BITS + 1) * (most - gaps)
+                gaps = gaps + await is_negative(runtime, most - gaps, SECOND_BITS + 1) * (most - gaps)
             sums.append((sources[:, 1:-1] * gaps).reshape(-1, side).T @ letters[:, 1:].reshape(-1, side))
         elif self._parameters.durations:
             sums.append(runtime.zeros(side, side))

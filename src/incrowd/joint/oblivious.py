@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from incrowd.core.arrays import Integers
+from incrowd.joint.comparison import is_negative
 from incrowd.joint.runtime import PRODUCTS_AT_ONCE, Numbers, Runtime, Secret, slices
 
 COMPARISONS_AT_ONCE = 512
@@ -42,12 +43,6 @@ def merging_network(lists: int, length: int) -> Network:
     return Network([np.array(layers[depth]) for depth in sorted(layers)], np.array(runs[0]))
 
 
-def is_negative(runtime: Runtime, values: Secret, bits: int) -> Secret:
-    """For differences of two numbers of this many bits."""
-    runtime.on_comparisons(values.size)
-    return runtime.mpc.np_sgn(values, l=bits + 1, LT=True)
-
-
 async def dense_ranks(runtime: Runtime, lists: Sequence[Secret], bits: int) -> list[Secret]:
     """For each value in some descending lists of one length: how many distinct values in all of them are larger.
 
@@ -58,11 +53,11 @@ async def dense_ranks(runtime: Runtime, lists: Sequence[Secret], bits: int) -> l
     for layer in network.layers:
         for part in slices(len(layer), COMPARISONS_AT_ONCE):
             high, low = layer[part].T
-            swaps.append((high, low, is_negative(runtime, values[high] - values[low], bits)))
+            swaps.append((high, low, await is_negative(runtime, values[high] - values[low], bits)))
             values = await _swapped(runtime, values, *swaps[-1])
     gaps, steps = values[network.order[1:]] - values[network.order[:-1]], [runtime.zeros(1)]
     for part in slices(len(gaps), COMPARISONS_AT_ONCE):
-        steps.append(await runtime.awaited(is_negative(runtime, gaps[part], bits)))
+        steps.append(await is_negative(runtime, gaps[part], bits))
     ranks = np.cumsum(np.concatenate(steps))[np.argsort(network.order)]
     for swap in reversed(swaps):
         ranks = await _swapped(runtime, ranks, *swap)
@@ -110,7 +105,7 @@ async def merged_rows(runtime: Runtime, one: Secret, other: Secret, bits: int) -
     taken, zero, merged = runtime.zeros(count, 1, 1) + 1, runtime.zeros(count, 1, 1), []
     for place in range(length):
         head, other_head = taken @ one[:, : place + 1], taken @ other[:, place::-1]
-        other_is_next = is_negative(runtime, head[..., :1] - other_head[..., :1], bits)
+        other_is_next = await is_negative(runtime, head[..., :1] - other_head[..., :1], bits)
         staying = taken * other_is_next
         taken = np.concatenate([staying, zero], axis=2) + np.concatenate([zero, taken - staying], axis=2)
         merged.append(await runtime.awaited(head + other_is_next * (other_head - head)))

@@ -18,6 +18,8 @@ TAG_BITS = 60  # Of the hash that stands for a case's id.
 TIME_BITS = 43  # Milliseconds, for 278 years.
 SECOND_BITS = 34
 
+# Raise it with any change to what the parties send. Two builds of one version could otherwise open a wrong graph.
+_PROTOCOL = 2
 _MOST_ACTIVITIES = {"cases": 1000, "events": 500}
 _MOST_SLOTS = 10**7
 _MOST_LENGTH = 1000
@@ -57,7 +59,7 @@ class Parameters:
             "epsilon": self.epsilon and as_text(self.epsilon),
             "the list of parties": _digest(roster),
             # MPyC labels its messages by Python's hash of tuples.
-            "the versions of their software": [__version__, version("mpyc"), hash((1, 2))],
+            "the versions of their software": [__version__, version("mpyc"), hash((1, 2)), _PROTOCOL],
         }
 
     def require_room(self) -> None:

@@ -5,7 +5,10 @@ unpickle what arrives.
 """
 
 import asyncio
+import itertools
+import math
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
@@ -13,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from incrowd.core.arrays import Flags
+from incrowd.core.arrays import Flags, Integers
 from incrowd.joint.links import Links
 from incrowd.joint.parties import PartyError, Seat
 
@@ -24,6 +27,7 @@ PRODUCTS_AT_ONCE = 1 << 15
 
 _BITS = 62
 _STATISTICAL_SECURITY = 56
+MASK_BITS = _BITS + _STATISTICAL_SECURITY  # MPyC's field has two more, so a masked value does not wrap round.
 _KEYS_LABEL = 0
 _MISFIT = "A party sent what does not fit the computation. Check that all run the same, unchanged Incrowd."
 
@@ -61,7 +65,8 @@ class Runtime:
         self.field = self._integers.field
         self.on_comparisons: Callable[[int], None] = lambda count: None
         module.pickle = _PlainNumbers(self.field)
-        self.mpc.np_is_zero_public = self.are_zero  # Its comparisons call this.
+        # Our own messages are numbered for each sender and receiver. MPyC's labels are 64-bit hashes.
+        self._labels: defaultdict[tuple[int, int], Iterator[int]] = defaultdict(lambda: itertools.count(1))
         # MPyC stops the loop when one of its tasks fails, and the others would never hear why. A worker ends by exit.
         loop: Any = asyncio.get_running_loop()
         loop.set_exception_handler(lambda _, context: links.fail(context.get("exception") or PartyError(_MISFIT)))
@@ -91,6 +96,28 @@ class Runtime:
             for rows in slices(len(values), PRODUCTS_AT_ONCE * len(values) // values.size)
         ]
         return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
+
+    async def own_shares(self, secret: Secret) -> Numbers:
+        shares: Numbers = (await self.mpc.gather(secret)).value
+        return shares
+
+    async def shared_afresh(self, shares: Numbers, one: int, other: int) -> Secret:
+        """The secret of which these two parties pass their shares. Those are a line's values at their place plus 1."""
+        prime, (here, there) = int(self.field.modulus), (one + 1, other + 1) if self.me == one else (other + 1, one + 1)
+        if self.me in (one, other):
+            shares = shares * (there * pow(there - here, -1, prime)) % prime
+        first, second = await self.share(shares, [one, other])
+        return await self.awaited(first + second)
+
+    def send(self, peer: int, numbers: Integers) -> None:
+        """Numbers below 256, as they are, to one party."""
+        self._links.to[peer].send(next(self._labels[self.me, peer]), numbers.astype(np.uint8).tobytes())
+
+    async def receive(self, peer: int, *shape: int) -> Integers:
+        data = await self._links.to[peer].receive(next(self._labels[peer, self.me]))
+        if len(data) != math.prod(shape):
+            raise PartyError(_MISFIT)
+        return np.frombuffer(data, np.uint8).astype(np.int64).reshape(shape)
 
     async def awaited(self, secret: Secret) -> Secret:
         """MPyC only schedules work. Waiting for each part keeps memory small and the links alive."""
