@@ -2,8 +2,8 @@
 
 Privacy with epsilon, for one whole case, against any one party:
 
-1. A party's view is shares, which say nothing, values that MPyC has masked, and the noisy totals opened here. The
-   number and sizes of the messages follow from the public settings.
+1. A party's view is shares, masked values and random pointers, which say nothing (see `comparison` and `placing`), and
+   the noisy totals opened here. The number and sizes of the messages follow from the public settings.
 2. A case with more than `cap` pairs is scaled down to `cap`, by its length over all owners. So it adds at most `cap` to
    the counts, `cap * gap_seconds` to the durations, and 1 to the histogram of lengths from which the cap is chosen.
 3. In the case split a case comes or goes as a whole, and those are the sensitivities. In the event split they are
