@@ -1,4 +1,7 @@
-"""Budgets and shares. All changes happen in a `Turn`, so no other writer comes between a check and its charge."""
+"""Budgets and shares. All changes happen in a `Turn`, so no other writer comes between a check and its charge.
+
+Charges are exact decimals. Plain sums of epsilon and delta also hold for costs that are chosen along the way.
+"""
 
 from collections.abc import Collection
 from fractions import Fraction

@@ -1,4 +1,8 @@
-"""Who used what, when and why. A person's part is worked out when they ask, so no list of members is kept."""
+"""Who used what, when and why. A person's part is worked out when they ask, so no list of members is kept.
+
+That part has every answered query whose purpose they allowed while they were in the data, and says whether a case of
+theirs passed the filters.
+"""
 
 from dataclasses import dataclass
 from fractions import Fraction

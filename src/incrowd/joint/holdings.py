@@ -1,4 +1,8 @@
-"""From an owner's log to its input. Each case is treated by itself, and nothing here depends on another owner."""
+"""From an owner's log to its input. Each case is treated by itself, and nothing here depends on another owner.
+
+For the event split, an id is trimmed, loses a spreadsheet's `.0`, and is hashed with SHA-256 to a tag. Tags leave the
+owner only as shares, and are never opened.
+"""
 
 import hashlib
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""The pages. They have no scripts, and their templates escape all text."""
+"""The pages. They have no scripts, and their templates escape all text.
+
+A session opens only pages, and ends with its token. A form must come from the same origin, and one that changes consent
+or data needs the session's own seal.
+"""
 
 import math
 from typing import Any

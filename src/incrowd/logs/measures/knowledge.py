@@ -1,4 +1,8 @@
-"""What an attacker knows about a case: some of its attributes, and some of its events cut down to a few fields."""
+"""What an attacker knows about a case: some of its attributes, and some of its events cut down to a few fields.
+
+Such an event is a point. Fields are matched within one event, and a case's points are a multiset. A share of a case's
+events is rounded down, but is at least one.
+"""
 
 import math
 from dataclasses import dataclass

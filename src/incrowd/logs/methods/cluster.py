@@ -1,4 +1,9 @@
-"""Whole cases in groups of k: first the variants by edit distance, then times and attributes within each variant."""
+"""Whole cases in groups of k: first the variants by edit distance, then times and attributes within each variant.
+
+Numbers, dates and times become quantile values, from slices that are widened until they hold k people. Waits are ranked
+within each pair of activities, or for a rare pair among all waits before its second. Durations and attributes of events
+are ranked within each activity, and starts and attributes of cases within each kind of case.
+"""
 
 from functools import partial
 

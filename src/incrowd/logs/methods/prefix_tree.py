@@ -1,4 +1,7 @@
-"""The trace-variant query (Mannhardt et al.). Privacy: see _private/tree.py."""
+"""The trace-variant query (Mannhardt et al.). Privacy: see _private/tree.py.
+
+Pruning is set so that false branches die out.
+"""
 
 from incrowd.logs.methods._private.analyses import OF_TREES
 from incrowd.logs.methods._private.cases import Cases, Generated

@@ -1,5 +1,8 @@
 """SaCoFa (Fahrenkrog-Petersen et al.), which steers the prefix tree by rules about what may follow what.
 
+Without public rules, a quarter of the share estimates a graph. Of the prefixes that leave the graph, only a random few
+are counted.
+
 Privacy: the rules are public, or come from a noisy graph. For the tree, see _private/tree.py.
 """
 

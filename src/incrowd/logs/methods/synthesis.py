@@ -1,5 +1,15 @@
 """Frequent variants as they are, and a model of all other cases that is fitted to noisy statistics.
 
+1. A cheap noisy look shows whether any variants are frequent. If so, they are selected.
+2. The other cases give a noisy histogram of their lengths, which sets the cap on what one case may add.
+3. Two looks measure their directly-follows graph, in which an activity's first occurrence and its repeats are different
+   nodes. The second gives heavy edges less weight, so that rare ones show, and counts the cases with each faint
+   activity. Without delta it does only the latter.
+4. If the budget is large for the log, a third look counts which of each two activities comes first.
+5. Edges are believed or dropped by their posterior odds. A pool of random walks is weighted until its own capped
+   statistics match the noisy ones, and cases are drawn from it by quota. Under noise, walks near the frequent variants
+   are favoured, so there may be fewer variants than in the log.
+
 Privacy: see _synthesis/measuring.py, the only part that sees the log.
 """
 

@@ -1,4 +1,12 @@
-"""How many dummies random groups of equal size would need. It takes no grouping to work this out."""
+"""How many dummies random groups of equal size would need. It takes no grouping to work this out.
+
+For n customers in c groups of size s, where d customers bought an item and there are N real pairs:
+
+exact = n * sum over items of (1 - C(n - d, s) / C(n, s)) - N
+approximate = -h n^3 / (2 c^2) + (b + h / 2) n^2 / c - b n
+
+b is the mean size of a set, and h the mean overlap of two. The second starts to fall past s = b / h + 1/2.
+"""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,9 @@
 """Linkage attacks by someone who holds the original. Each gives the share of pseudonyms that it names rightly.
 
 Among t candidates that an attack cannot tell apart, the right one counts 1 / t. Row order never breaks a tie.
+
+On a column of a release, the attacker takes the best of three ways: the sets of its values, the sets of its values
+paired with their items, and those pairs matched one to one. For invoices the third is the number of baskets.
 """
 
 from collections.abc import Mapping

@@ -3,6 +3,8 @@
 A start plus some waits can fall at any time, even a closed one. Each group in turn takes the shifts that lower the sum
 of (released - true)^2 / (true + 1) over those tables, at a price for how far a wait changes. A further table holds the
 lengths of each edge's waits, so that what one wait gains another gives back. Short waits never change.
+
+No time is drawn to an hour or a day that fewer than k people have.
 """
 
 import math

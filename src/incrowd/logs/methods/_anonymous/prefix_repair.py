@@ -1,4 +1,7 @@
-"""PRETSA's two ways to give every prefix, and every whole trace, k cases."""
+"""PRETSA's two ways to give every prefix, and every whole trace, k cases.
+
+No case goes to a variant that has been closed.
+"""
 
 import numpy as np
 

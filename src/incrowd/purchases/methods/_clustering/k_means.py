@@ -1,4 +1,7 @@
-"""TF-IDF vectors of item sets as Ito, Harada and Kikuchi weigh them, and spherical k-means on those."""
+"""TF-IDF vectors of item sets as Ito, Harada and Kikuchi weigh them, and spherical k-means on those.
+
+They do not say how k-means starts. Here it starts from random customers.
+"""
 
 from functools import partial
 from typing import TypeAlias

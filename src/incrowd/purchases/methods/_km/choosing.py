@@ -1,4 +1,10 @@
-"""Which purchases stay as they are, which become a category, and which go."""
+"""Which purchases stay as they are, which become a category, and which go.
+
+1. Items are offered by popularity, but those with many rare pairs last. One stays if all its buyers can keep it.
+2. Each level of categories is offered in turn for the purchases that are still out. If some remain, that is repeated
+   with ever fewer items, and the best trial wins.
+3. Purchases that are still out are put back for as many buyers as is safe.
+"""
 
 import numpy as np
 

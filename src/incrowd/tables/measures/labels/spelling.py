@@ -1,4 +1,9 @@
-"""What the text of a label says: a range of numbers, dates or times of day, a masked code, or a set."""
+"""What the text of a label says: a range of numbers, dates or times of day, a masked code, or a set.
+
+Ranges are such as `30-39`, `30 to 39`, `[30, 40[`, `[30, 40)`, `(29,39]`, `<50`, `>=50`, `90+` and `under 20`. Periods
+are such as `2020-03`, `2020-Q1` and `2020-2029`, and masked codes such as `81***` and `**667`. A hierarchy outranks a
+label's text.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""What is grouped: single rows, or all rows of a person or a household as one record."""
+"""What is grouped: single rows, or all rows of a person or a household as one record.
+
+A person's rows are one record if no quasi-identifier varies among them. Otherwise, unless they stay linked, rows are
+grouped one by one until each group has k people. Two groups with equal values form one class, which is checked again,
+since a person may be in both.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -2,6 +2,9 @@
 
 A unit's shape is its number of rows, their strata, and how inner ids divide them. One that too few others share
 loses its last rows until it has a common shape, or no row left.
+
+The record has a slot for each row, in order of the first date that varies, or else of the column that makes the slots
+most alike. A group gets the mean of each slot's numbers, and the categories of one unit, untrimmed if it has one.
 """
 
 from collections.abc import Mapping, Sequence
