@@ -113,3 +113,18 @@ def test_parties_of_differing_protocols_refuse_each_other(in_workers):
     in_workers("import os, incrowd.joint.parameters as parameters; parameters._PROTOCOL = os.getpid()")
     with pytest.raises(joint.PartyError, match="disagree on the versions of their software"):
         joint.local([log_of(["a"]), log_of(["b"])], activities=["a", "b"], split="events")
+
+
+def test_of_four_owners_two_others_see_the_pointers_of_a_shuffle_that_is_used_once(views):
+    count = 16
+    rows, places = np.arange(1, count + 1)[:, None], 4 * np.arange(count) + 3  # The last moves as far as any can.
+    seen = views(PLACING, [rows.tolist(), [1] * count, places.tolist()], owners=4)
+    wanted, draws = np.zeros_like(rows), set()
+    wanted[3::4] = rows[:4]
+    for owner in range(4):
+        assert all((view["results"][owner] == wanted * (owner + 1)).all() for view in seen)
+        assert seen[owner]["open"][owner] is None
+        picks, _ = (tuple(view["open"][owner]) for view in seen if view["open"][owner] is not None)
+        assert len(set(picks)) == count
+        draws.add(picks)
+    assert len(draws) == 4

@@ -6,18 +6,19 @@ For -2^b <= x < 2^b, bit b of y = x + 2^b says that x is not negative.
 1. The dealer shares a random mask r, and c = y + r is opened to the judge alone. Bit b of y is the exclusive or of
    bit b of c, bit b of r, and the borrow: whether the lower bits of c are less than those of r.
 2. The judge splits each lower bit of c into two random terms modulo a small prime, for the dealer and the partner.
-3. Both know r, so without a word they get terms of a row with a zero at the first place where c and r differ, if c is
-   the smaller there, and with no other zero. On the toss of a coin they test whether it is the larger instead. A last
-   place, 1 in c and 0 in r, makes sure that the two differ.
+3. Both know those bits of r, so without a word they get terms of a row with a zero at the first place where c and r
+   differ, if c is the smaller there, and with no other zero. On the toss of a coin they test whether it is the larger
+   instead. A last place, 1 in c and 0 in r, makes sure that the two differ.
 4. They multiply each place by a random factor that is not 0, rotate the row by a random amount, and send it to the
    judge, one with a random pad added and the other with it taken off. The judge adds up, and looks for a zero.
 5. The judge shares what it saw, and the dealer its coin, each with its bit b. A secure product joins them.
 
 What one party sees, if all follow the protocol and no two collude:
 
-- The dealer and the partner see their own random draws, one uniform term of each bit, and shares.
+- The dealer and the partner see the dealer's random draws, one uniform term of each bit, and shares.
 - The judge sees c. The mask is uniform over `MASK_BITS` bits and y has at most 61, so for any two values of x the
-  distributions of c are less than 2^-57 apart. Nothing else that any party sees depends on x.
+  distributions of c are less than 2^-57 apart. Nothing else that any party sees depends on x. The distances of a run
+  add up, and tags decide the sum: two owners of n cases compare about n (log2 n + 2) of them.
 - The judge also sees two rows. The pad makes the dealer's uniform. Their sum has one zero or none, as the coin fell,
   the rotation makes its place uniform, and the factors make every other entry uniform over the rest of the field.
 - Any further party sees shares.

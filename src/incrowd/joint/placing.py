@@ -12,7 +12,8 @@ What one party sees, if all follow the protocol and no two collude:
   that only the owner knows and that is used once. So they are a uniform draw of n different numbers below 2n.
 - The owner knows the shuffle and never sees the pointers. Its new shares are independent of its old ones, so it cannot
   tell where a row went, or whether it was lost past the end.
-- All else is shares, and the masked values by which MPyC takes the distances' bits.
+- All else is shares, and what MPyC opens to take the distances' bits: random squares, and each distance under a mask.
+  Each of m parties lacks one pseudorandom term of it, of 118 - log2 m bits. A distance has about 24 + log2 m at most.
 """
 
 import secrets
