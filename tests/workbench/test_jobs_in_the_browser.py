@@ -178,6 +178,12 @@ def test_purchases_from_a_database_release_no_column_that_was_left_out(page, ben
     run_here(*words[1:])
     assert_same_files(sent, tmp_path)
 
+    go(page, "Protection")
+    choose(page, "Yes")
+    assert "“Time”" in page.inner_text("#unused")
+    press(page, "Make a trial release")
+    assert "Real purchases, k = 5" in page.inner_text("#trials")
+
 
 def test_a_log_by_groups_and_with_noise_whose_total_stays_in_view(page, tmp_path, monkeypatch):
     press(page, "An event log")

@@ -235,3 +235,14 @@ def test_it_refuses_a_missing_folder_and_one_that_is_in_use(tmp_path):
     with (tmp_path / "incrowd-projects" / ".lock").open("w") as lock:
         take_lock(lock.fileno(), wait=False)
         assert "is running" in attempt_here("workbench", tmp_path, "--no-browser").stderr
+
+
+def test_categories_that_were_not_joined_can_still_be_joined(client):
+    address = project(client)
+    lines = [["readmitted", "seen"], ["recovered", ""]]
+    client.post(f"{address}/rule", json={"column": "outcome", "option": "recode", "lines": lines})
+    page = shown(client, f"{address}/columns/5")
+    assert dict(re.findall(r'value="(\w*)" aria-label="New name 1 of (\w+)"', page)) == {
+        "seen": "readmitted",
+        "": "recovered",
+    }

@@ -68,7 +68,9 @@ class LogReading(Starts, Lifecycle, LogColumns):
 
 
 class PublicActivities(Options):
-    activities: Activities | None = option(DATA, "The public activities, one on each line.", of_method=True)
+    activities: Activities | None = option(
+        DATA, "A list with one on each line, from the process's documentation and not from the log.", of_method=True
+    )
 
 
 class PrivateOptions(PrivacyBudget, PublicActivities):

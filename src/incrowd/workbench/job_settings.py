@@ -53,7 +53,9 @@ def for_protect(project: Project) -> tuple[Settings, list[str]]:
         taken.pop("k", None)
     if taken.get("rows", "identical") == "identical":  # Named, it would be released as numbers of periods.
         taken.pop("invoice", None)
-    return taken, [name for name in foreign if name not in purposes.OF_ANSWERS]
+    if not _is_keyed(taken):  # The key that was made for an earlier trial.
+        taken.pop("key_file", None)
+    return taken, [name for name in foreign if name not in purposes.OF_ANSWERS and settings[name] != ""]
 
 
 def for_sweep(project: Project) -> tuple[Settings, list[str]]:
@@ -144,5 +146,8 @@ def command(project: Project, trial: Run, folder: Folder) -> str:
 
 
 def needs_key(settings: Settings) -> bool:
-    is_keyed = any(names_in(settings.get(name)) for name in ("pseudonym", "shift_dates"))
-    return is_keyed and "key_file" not in settings and KEY_VARIABLE not in os.environ
+    return _is_keyed(settings) and "key_file" not in settings and KEY_VARIABLE not in os.environ
+
+
+def _is_keyed(settings: Settings) -> bool:
+    return any(settings.get(name) for name in ("pseudonym", "shift_dates"))

@@ -24,6 +24,7 @@ class Question(NamedTuple):
 _STUDY, _TRUE = "What will the recipient study?", "Must every value stay true?"
 _RECODING = ("local-recoding", "global-recoding")
 _ALIKE = {"global-recoding": "local-recoding", "selection": "synthesis"}
+_ALSO_REFUSED = {"km": ("price", "amount", "time", "dates"), "rules": ("k",)}  # Beside those of other methods.
 _STRENGTHS = {"k": "k =", "epsilon": "epsilon", "max_risk": "risk up to"}
 _METHOD_WORDS = {
     "table": {"search": "Shared values", "local-recoding": "True records", "global-recoding": "True tables"},
@@ -76,7 +77,11 @@ QUESTIONS = {
             "Must every purchase be real?",
             (
                 Answer("No", "Dummy purchases make customers alike in all that they bought.", {"method": "search"}),
-                Answer("Yes", "Rare items are removed. It protects only if few items are known.", {"method": "km"}),
+                Answer(
+                    "Yes",
+                    "Rare items are removed, and so are dates and prices. It protects only if few items are known.",
+                    {"method": "km"},
+                ),
             ),
         ),
         Question(
@@ -96,7 +101,7 @@ QUESTIONS = {
                 Answer("One for each real case", "Cases are edited until groups are alike.", {"method": "cluster"}),
                 Answer(
                     "Only real events",
-                    "Rare events are removed. It protects only if few events are known.",
+                    "Rare events are removed, and so are times. It protects only if few events are known.",
                     {"method": "tlkc", "times": None},
                 ),
                 Answer(
@@ -122,11 +127,11 @@ QUESTIONS = {
             (
                 Answer(
                     "Light",
-                    "Epsilon 2. A guess at who is in the log is right at most 88% of the time.",
+                    "Epsilon 2. A guess at who is in the log is right about 88% of the time at best.",
                     {"epsilon": "2"},
                 ),
-                Answer("Usual", "Epsilon 1. Such a guess is right at most 73% of the time.", {"epsilon": "1"}),
-                Answer("Strong", "Epsilon 0.3. At most 57%, where a coin gives 50%.", {"epsilon": "0.3"}),
+                Answer("Usual", "Epsilon 1. Such a guess is right about 73% of the time at best.", {"epsilon": "1"}),
+                Answer("Strong", "Epsilon 0.3. About 57% at best, where a coin gives 50%.", {"epsilon": "0.3"}),
             ),
             fields=("epsilon", "delta"),
             option="epsilon",
@@ -155,8 +160,10 @@ def load_usual_methods() -> None:
 
 
 def applies(shape: str, settings: Settings, name: str) -> bool:
-    declared = SHAPES[shape].protect.declared().get(name)
-    return not (declared and declared.of_method) or name in SHAPES[shape].methods[method_of(shape, settings)].options
+    declared, method = SHAPES[shape].protect.declared().get(name), method_of(shape, settings)
+    if declared and declared.of_method:
+        return name in SHAPES[shape].methods[method].options
+    return name not in _ALSO_REFUSED.get(method, ())
 
 
 def asked(shape: str, settings: Settings) -> list[tuple[int, Question, Answer | None]]:

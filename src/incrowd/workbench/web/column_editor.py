@@ -51,7 +51,7 @@ async def editor(request: Request, bench: TheBench, project: TheProject, positio
     built = await bench.look(
         project, "hierarchy", {**reading, **({"hierarchy": {name: rule}} if rule else {})}, column=name
     )
-    values = [line[:1] for line in _whole(built)]
+    renamed = {line[0]: line for line in _edited(bench, project, str(rules["recode"]).removeprefix("replace:")) if line}
     if labels:
         levels = [[str(label), "*"] for label, _ in _whole(labels, "counts") if label is not None]
     else:
@@ -65,7 +65,7 @@ async def editor(request: Request, bench: TheBench, project: TheProject, positio
         labels=labels,
         built=built,
         levels=_edited(bench, project, rules["hierarchy"]) or levels,
-        merges=_edited(bench, project, str(rules["recode"]).removeprefix("replace:")) or values,
+        merges=list(({line[0]: line[:1] for line in _whole(built) if line} | renamed).values()),
     )
 
 

@@ -62,7 +62,7 @@ class Step:
 @router.get("/data")
 async def data(request: Request, bench: TheBench, project: TheProject) -> Response:
     step, family = await Step.of(request, bench, project), _family(project.source)
-    names = [name for name in READING if applies_to(family, name) or name in project.settings]
+    names = [name for name in READING if (family != "XES" and applies_to(family, name)) or name in project.settings]
     notes = (step.inspection.outcome or {}).get("notes", ())
     notes = [note for note in notes if not any(mark in note for mark in _OF_THE_COMMAND)]
     return step.page("data", shapes=SHAPES, reading=step.form.fields(names), notes=notes, kinds=KINDS)
@@ -158,7 +158,11 @@ def _family(source: Source) -> str:
 def _differing(trials: list[Run]) -> list[str]:
     """The settings in which they differ, beside those in their titles."""
     names = dict.fromkeys(name for each in trials for name in each.settings if name not in ("method", "k", "epsilon"))
-    return [name for name in names if any(each.settings.get(name) != trials[0].settings.get(name) for each in trials)]
+
+    def values(name: str) -> set[str]:
+        return {repr(each.settings.get(name)) for each in trials if purposes.applies(each.shape, each.settings, name)}
+
+    return [name for name in names if len(values(name)) > 1]
 
 
 def _apart_from_methods(settings: dict[str, Any]) -> dict[str, Any]:
