@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from incrowd.core.arrays import Flags, Floats, Integers
+from incrowd.privacy.dp import bulk
+
+_MANY = 2000  # OpenDP draws one number at a time, which for a graph's millions of cells takes a minute.
 
 
 def laplace(scale: Fraction, size: int) -> Integers:
@@ -30,6 +33,8 @@ def poisson_sample(rate: float, size: int) -> Flags:
 
 
 def _draw(kind: str, scale: float, size: int) -> Integers:
+    if kind == "laplace" and size >= _MANY and scale <= bulk.LARGEST_SCALE:
+        return bulk.laplace(scale, size)
     return np.array(_sampler(kind, scale)(np.zeros(size, np.int64)) if size else [], np.int64)
 
 
