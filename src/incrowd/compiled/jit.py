@@ -4,6 +4,7 @@ Kernels run without numba's reference counting, which would otherwise cost more 
 So they cannot allocate: the caller hands in every array, scratch space too.
 """
 
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -33,7 +34,15 @@ def subroutine(function: Function) -> Function:
     return _compiled(function, no_cpython_wrapper=True, forceinline=True)
 
 
-def _compiled(function: Function, **more: bool) -> Function:
+def section(function: Function) -> Function:
+    """A subroutine with one call, that itself calls long ones. It is compiled only as a part of its caller.
+
+    Otherwise all that it calls would be optimised once more for it.
+    """
+    return _compiled(function, no_cpython_wrapper=True, inline="always")
+
+
+def _compiled(function: Function, **more: bool | str) -> Function:
     return cast(Function, numba.njit(**_OPTIONS, **more)(function))
 
 
@@ -50,4 +59,20 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _CollectorPause(event.Listener):  # type: ignore[misc]
+    """The compiler makes millions of objects, which the collector would search for cycles again and again."""
+
+    def __init__(self) -> None:
+        self.was_on: list[bool] = []  # Compiles nest, and numba runs only one nest at a time.
+
+    def on_start(self, _: object) -> None:
+        self.was_on.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: object) -> None:
+        if self.was_on and self.was_on.pop():
+            gc.enable()
+
+
 event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CollectorPause())

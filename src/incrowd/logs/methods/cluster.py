@@ -14,6 +14,7 @@ from incrowd.core.method import Method
 from incrowd.core.results import counted
 from incrowd.grouping.cloud import Cloud
 from incrowd.grouping.diversity import Requirement, made_diverse
+from incrowd.grouping.few import FEW, are_few
 from incrowd.grouping.mixed.records import Records
 from incrowd.grouping.partition import by_group, renumbered
 from incrowd.grouping.search.rounds import SEARCH
@@ -155,10 +156,11 @@ def _groups(
         cases, own_generator = order[bounds[job[0]] : bounds[job[0] + 1]], job[1]
         places = traces.places(cases).reshape(len(cases), -1)
         points = joined([each[cases] for each in case_points] + [each[places] for each in event_points], own_generator)
-        labels = Cloud(points, int(own_generator.integers(2**32)), len(cases) / len(order)).group(k, SEARCH, "fast")
+        labels = Cloud(points, int(own_generator.integers(2**32)), len(cases) / len(order)).group(k, algorithm, "fast")
         groups[cases] += _meeting(points, labels, k, requirement.among(cases), len(cases) / len(order), own_generator)
 
     large = np.flatnonzero(np.diff(bounds) >= 2 * k).tolist() if case_points or event_points else []
+    algorithm = FEW if are_few(np.diff(bounds)[large]) else SEARCH
     in_parallel(split, zip(large, generator.spawn(len(large)), strict=True), "Grouping times and attributes")
     return renumbered(groups)
 

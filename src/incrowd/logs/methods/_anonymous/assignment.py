@@ -5,7 +5,7 @@ with more than k cases offers nothing. Once both hold and no centre is short, th
 Lagrangian, which only rises as the prices adjust, is a lower bound on its edits.
 """
 
-from incrowd.compiled.jit import subroutine
+from incrowd.compiled.jit import section, subroutine
 from incrowd.logs.methods._anonymous.seats import (
     BOUND,
     BY_CASE,
@@ -33,7 +33,7 @@ from incrowd.logs.methods._anonymous.seats import (
 from incrowd.logs.traces import wide
 
 
-@subroutine
+@section
 def open_centre(now: Assignment, centre: int, price: int) -> None:
     now.totals[BOUND] += price * now.k
     write(now, PRICE, centre, price)
@@ -44,7 +44,7 @@ def open_centre(now: Assignment, centre: int, price: int) -> None:
             move(now, case, centre)
 
 
-@subroutine
+@section
 def close_centre(now: Assignment, centre: int, limit: int) -> bool:
     """Unless that proves to need more edits than `limit`."""
     now.totals[BOUND] -= now.cells[PRICE, centre] * now.k
@@ -65,7 +65,7 @@ def close_centre(now: Assignment, centre: int, limit: int) -> bool:
     return True
 
 
-@subroutine
+@section
 def rebalance(now: Assignment, limit: int, most_work: int) -> bool:
     """Make the assignment optimal again, unless it proves to need more edits than `limit`."""
     cells, changed = now.cells, now.totals[CHANGED]
@@ -86,7 +86,7 @@ def rebalance(now: Assignment, limit: int, most_work: int) -> bool:
     return bool(now.totals[BOUND] <= limit)
 
 
-@subroutine
+@section
 def _pull(now: Assignment, short: int, room: int) -> bool:
     """Bring one case to a centre that is short, along the cheapest chain from a centre with one to spare."""
     cells, path, taker, giver, least = now.cells, now.path, short, wide(-1), room + 1
@@ -109,7 +109,7 @@ def _pull(now: Assignment, short: int, room: int) -> bool:
     return True
 
 
-@subroutine
+@section
 def _push(now: Assignment, full: int) -> None:
     """Pass one case on from a centre that pays for more than it needs, or drop its price if that costs less."""
     cells, path, giver, last, least = now.cells, now.path, full, full, wide(now.cells[PRICE, full])

@@ -1,6 +1,7 @@
 """Which case sits at which centre, and at what prices: the state that `assignment` changes, and can take back."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ CENTRE, NEXT, PREVIOUS = map(wide, range(4, 7))  # By case: where it sits, and t
 BOUND, CHANGED, REACHED, WORK = map(wide, range(4))  # The places in `totals`.
 REACH, BY_CASE, TOWARDS, IS_SETTLED, IN_ORDER = map(wide, range(5))  # The rows of `path`.
 _SCANNED_IN_A_STEP = 32
+# Such an index cannot count from the end, which spares a test in each of the many copies that inlining makes.
+_unsigned = cast(Callable[[int], int], np.uint64)
 
 
 class Assignment(NamedTuple):
@@ -64,11 +67,13 @@ def new_assignment(distances: Distances, k: int, movable: Integers, fixed: Integ
 
 @subroutine
 def write(now: Assignment, row: int, place: int, value: int) -> None:
-    if not now.is_changed[row, place]:
-        now.is_changed[row, place], now.before[row, place] = True, now.cells[row, place]
-        now.changes[now.totals[CHANGED], 0], now.changes[now.totals[CHANGED], 1] = row, place
+    cell = _unsigned(row), _unsigned(place)
+    if not now.is_changed[cell]:
+        change = _unsigned(now.totals[CHANGED])
         now.totals[CHANGED] += 1
-    now.cells[row, place] = value
+        now.is_changed[cell], now.before[cell] = True, now.cells[cell]
+        now.changes[change, 0], now.changes[change, 1] = row, place
+    now.cells[cell] = value
 
 
 @subroutine
@@ -92,8 +97,8 @@ def nearer_than(now: Assignment, variant: int, row: int, limit: int) -> int:
     for word in range(len(now.mark_words)):
         if now.mark_words[word]:
             for other in range(8 * word, 8 * word + 8):
-                now.found[count] = other
-                count += marks[other]
+                now.found[_unsigned(count)] = other
+                count += marks[_unsigned(other)]
     now.totals[WORK] += len(distances) // _SCANNED_IN_A_STEP + count + 8
     return count
 
