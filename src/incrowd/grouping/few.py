@@ -1,5 +1,8 @@
 """Groups for a few points, by plain annealing. It loses as little as the full search, and spares compiling that."""
 
+from functools import partial
+from operator import itemgetter
+
 import numpy as np
 
 from incrowd.compiled.chance import Dice, below, exponential, new_dice
@@ -10,38 +13,34 @@ from incrowd.grouping.cloud import Cloud
 from incrowd.grouping.runs import one_column_optimum
 
 _MOST_PAIRS = 80**2  # Any two points may trade places, so the work is quadratic.
-_STEPS_PER_PAIR, _STAGES = 60, 30
-_HOTTEST, _COLDEST = 0.3, 0.003  # In the mean squared distance of a point from the centre.
-_MISSES = 4
+# In the mean squared distance of a point from the centre. Each gets one step for each pair of points.
+_HEATS = np.append(np.geomspace(0.3, 0.001, 38), [0, 0])
+_RETRIES = 5
 
 
 def are_few(sizes: Integers) -> bool:
-    """Whether clouds of these sizes, all together, take no longer here than the full search takes to load."""
+    """Whether clouds of these sizes, all together, are grouped here in a few hundredths of a second."""
     return bool(sizes @ sizes <= _MOST_PAIRS)
 
 
 def few(cloud: Cloud, k: int) -> Integers:
-    """As many groups as possible are not always best, so fewer are tried for as long as that helps."""
+    """Try each number of groups at which none need have 2k points, and then the best number a few more times."""
     if cloud.columns <= 1:
         return one_column_optimum(cloud.points[:, 0], k)
-    points, dice = (
-        cloud.points[:, : cloud.columns] - cloud.points[:, : cloud.columns].mean(axis=0),
-        new_dice(cloud.generator()),
-    )
-    rows = len(points)
-    heats = np.append(np.geomspace(_HOTTEST, _COLDEST, _STAGES) * (points**2).sum() / rows, 0)
-    best, most, misses = np.zeros(rows, np.int64), 0.0, 0
-    for count in np.arange(rows // k, 1, -1).repeat(3):
-        labels, sums = np.arange(rows) % count, np.zeros((count, cloud.columns))
-        np.add.at(sums, labels, points)
-        sizes = np.bincount(labels)
-        kept = (sums**2).sum(axis=1) / sizes
-        _anneal(points, k, labels, sizes, sums, kept, heats, _STEPS_PER_PAIR * rows**2 // _STAGES, dice)
-        if kept.sum() > most:
-            best, most, misses = labels, kept.sum(), 0
-        elif (misses := misses + 1) == _MISSES:
-            break
-    return best
+    points = cloud.points[:, : cloud.columns]
+    attempt = partial(_attempt, points - points.mean(axis=0), k, new_dice(cloud.generator()))
+    best = max(map(attempt, range(-(-len(points) // (2 * k - 1)), len(points) // k + 1)), key=itemgetter(0))
+    return max([best, *(attempt(best[1].max() + 1) for _ in range(_RETRIES))], key=itemgetter(0))[1]
+
+
+def _attempt(points: Floats, k: int, dice: Dice, count: int) -> tuple[float, Integers]:
+    """The sum of squares that the groups' means keep, and the labels."""
+    labels, sums = np.arange(len(points)) % count, np.zeros((count, points.shape[1]))
+    np.add.at(sums, labels, points)
+    sizes = np.bincount(labels)
+    kept, heats = (sums**2).sum(axis=1) / sizes, _HEATS * (points**2).sum() / len(points)
+    _anneal(points, k, labels, sizes, sums, kept, heats, len(points) ** 2, dice)
+    return kept.sum(), labels
 
 
 @kernel
