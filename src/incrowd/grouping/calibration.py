@@ -20,13 +20,15 @@ def quantile_values(
     weights: Floats | None = None,
     people: Integers | None = None,
     strata: tuple[Integers, Integers] | None = None,
+    caps_people: bool = False,
 ) -> Floats:
     """A value for each group, which is the mean of at least k people's. It is NaN where the group's mean is.
 
     `sizes` is what each group weighs in the release. `weights` and `people` are for each of the `values`, in which NaN
     is a gap and a negative person is unknown. `strata` numbers those of the groups, and those of the values. Groups
     with equal means get equal values, and a higher mean never gets a lower value. In a stratum where fewer than k
-    people have a value, all get NaN.
+    people have a value, all get NaN. With `caps_people`, nobody dominates a mean by having many of its values, and the
+    mean of all is kept only where nobody would have.
     """
     of_groups, of_values = strata or (np.zeros(len(means), np.int64), np.zeros(len(values), np.int64))
     count = max(of_groups.max(), of_values.max()) + 1
@@ -57,6 +59,8 @@ def quantile_values(
     whose = rows[in_row[order[counted]]] if people is None else people[rows[in_row[order[counted]]]]
     is_new = (np.diff(of_groups[groups], prepend=-1) != 0) | np.append(True, means[groups][1:] != means[groups][:-1])
     slices, is_short = _widened(np.cumsum(is_new) - 1, of_groups[groups], in_group[order[counted]], whose, k)
+    if caps_people and people is not None:
+        lengths = _capped(lengths, masses[in_row], slices[in_group], people[rows[in_row]], k)
     found[groups] = np.where(is_short, np.nan, _means(values[rows[in_row]], lengths, slices[in_group], len(is_short)))[
         slices
     ]
@@ -85,6 +89,29 @@ def _widened(
         if not joins_next.any():
             return slices, is_short
         slices = renumbered(np.append(0, np.cumsum(~joins_next[:-1])))[slices]
+
+
+def _capped(lengths: Floats, masses: Floats, slices: Integers, people: Integers, k: int) -> Floats:
+    """Scaled down, so that a person weighs at most a k-th of a slice, or else no more than one of their values does.
+
+    The unknown may all be one person. If the j heaviest are cut to a cap, it is a k-th of the new total when it is the
+    others' weight over k - j. The least of those caps, for j below k, is the highest that holds for everyone.
+    """
+    whose = np.maximum(people, -1) + 1
+    width = whose.max() + 1
+    pairs, of_piece = np.unique(slices * width + whose, return_inverse=True)
+    own, weights, single = pairs // width, np.bincount(of_piece, lengths), np.zeros(len(pairs))
+    np.maximum.at(single, of_piece, masses)
+    totals = np.bincount(own, weights)
+    is_uneven = np.bincount(own, (weights > single) & (k * weights > totals[own])) > 0
+    order = np.flatnonzero(is_uneven[own])
+    order = order[np.lexsort((-weights[order], own[order]))]
+    firsts, before = np.searchsorted(own[order], own[order]), np.cumsum(weights[order]) - weights[order]
+    ranks, others = np.arange(len(order)) - firsts, totals[own[order]] - (before - before[firsts])
+    caps, is_heavy = np.full(len(totals), np.inf), ranks < k
+    np.minimum.at(caps, own[order[is_heavy]], others[is_heavy] / (k - ranks[is_heavy]))
+    capped: Floats = lengths * np.minimum(np.maximum(caps[own], single) / weights, 1)[of_piece]
+    return capped
 
 
 def _means(values: Floats, lengths: Floats, slices: Integers, count: int) -> Floats:

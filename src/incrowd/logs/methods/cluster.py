@@ -105,7 +105,15 @@ def cluster(original: Log, options: ProtectOptions) -> LogDraft:
         | ({"no_unanimity": True} if requirement.forbids_unanimity else {}),
         operations=operations,
         exclusions=[_OF_GROUPS, *pins.exclusions],
-        analyses=of_groups(k, times, shared, list(secrets), pins.names, has_starts=starts is not None),
+        analyses=of_groups(
+            k,
+            times,
+            shared,
+            list(secrets),
+            pins.names,
+            has_starts=starts is not None,
+            has_people=log.persons is not None,
+        ),
         notes=notes,
     )
     return drafted(log, protection, options.seed)

@@ -14,7 +14,14 @@ NO_CALENDAR = (
 
 
 def of_groups(
-    k: int, times: str, shared: Sequence[str], secrets: Sequence[str], pins: Sequence[str], *, has_starts: bool
+    k: int,
+    times: str,
+    shared: Sequence[str],
+    secrets: Sequence[str],
+    pins: Sequence[str],
+    *,
+    has_starts: bool,
+    has_people: bool,
 ) -> Analyses:
     """For cases that also take their group's times, and its values of the `shared` attributes."""
     found = _of_sequences(k, pins)
@@ -42,6 +49,8 @@ def of_groups(
             f"How {listed(shared, 12)} goes with paths, waits or other numbers: such links can be weaker or stronger. "
             f"Extremes, and categories that fewer than {k} people have, are absent."
         )
+    if has_people and (shared or times != "none"):
+        invalid.append("Totals and means that one person with many unusual cases would decide. Such cases count less.")
     if secrets:
         valid.append(f"Any analysis that counts cases and uses only {listed(secrets, 12)}.")
         approximate.append(f"How {listed(secrets, 12)} differs between common paths.")

@@ -27,7 +27,13 @@ class Measured(NamedTuple):
         if np.isnan(self.values).all():
             return np.full(len(means), np.nan)
         found = quantile_values(
-            means, sizes.astype(np.float64), self.values, self.k, people=self.people, strata=(strata, self.strata)
+            means,
+            sizes.astype(np.float64),
+            self.values,
+            self.k,
+            people=self.people,
+            strata=(strata, self.strata),
+            caps_people=True,
         )
         for of_groups, of_values in ((pools, self.pools), (0 * pools, 0 * self.pools)):
             if (is_left := np.isnan(found) & ~np.isnan(means)).any():
@@ -54,7 +60,13 @@ class Measured(NamedTuple):
             return np.full(len(means), np.nan)
         values, pools = self.values[rows], of_values[rows]
         slices = quantile_values(
-            values, np.ones(len(rows)), values, self.k, people=self.people[rows], strata=(pools, pools)
+            values,
+            np.ones(len(rows)),
+            values,
+            self.k,
+            people=self.people[rows],
+            strata=(pools, pools),
+            caps_people=True,
         )
         offered = pl.DataFrame({"pool": pools, "near": values, "value": slices}).sort("near")
         wanted = pl.DataFrame({"pool": of_groups, "near": means}).with_row_index().sort("near")
