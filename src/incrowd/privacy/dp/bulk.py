@@ -70,7 +70,7 @@ def _below(bound: int, size: int) -> Integers:
         return np.zeros(size, np.int64)
     word = np.dtype(np.uint8 if bound <= 16 else np.uint64)
     words = np.frombuffer(secrets.token_bytes(size * word.itemsize), word)
-    values = (words // word.type(256**word.itemsize // bound)).astype(np.int64)
+    values: Integers = (words // word.type(256**word.itemsize // bound)).astype(np.int64)
     again = np.flatnonzero(values >= bound)
     values[again] = _below(bound, len(again))
     return values
