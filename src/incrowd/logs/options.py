@@ -68,7 +68,9 @@ class LogReading(Starts, Lifecycle, LogColumns):
 
 
 class PublicActivities(Options):
-    activities: Activities | None = option(DATA, "The public activities, one on each line.", of_method=True)
+    activities: Activities | None = option(
+        DATA, "A list with one on each line, from the process's documentation and not from the log.", of_method=True
+    )
 
 
 class PrivateOptions(PrivacyBudget, PublicActivities):
@@ -103,7 +105,9 @@ class Anonymity(Diversifying):
         of_method=True,
         in_manifest="always",
     )
-    resource: str | None = option(COLUMN, "Who did each event. With --epsilon: NAME[=BINS].", of_method=True)
+    resource: str | None = option(
+        COLUMN.shown_as("COL[=BINS]"), "Who did each event. Bins are for --epsilon.", of_method=True
+    )
     resolution: str = option(choice(*UNIT_SECONDS), "For relative knowledge.", default="day", of_method=True)
     confidence: float | None = option(
         SHARE.shown_as("C"),
