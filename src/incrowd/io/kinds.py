@@ -66,7 +66,7 @@ def typed(source: Source, name: str, declared: Declared | None = None, dates: st
         cells = _moments(source, name, dates)
         values = days_of(cells)
     else:
-        cells = _categories(source.frame[name])
+        cells = categories(source.frame[name])
         known = cells.set(source.codebook[name].is_missing(cells), None) if cells.dtype != pl.Null else cells
         if kind == "boolean":
             values = _truths(source, known)
@@ -192,7 +192,7 @@ def _moments(source: Source, name: str, dates: str | None) -> pl.Series:
     return moments.cast(pl.Date) if (moments.dt.truncate("1d") == moments).all() else moments
 
 
-def _categories(column: pl.Series) -> pl.Series:
+def categories(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return without_negative_zeros(column.fill_nan(None)) if column.dtype.is_float() else column
     text = tidied(column)

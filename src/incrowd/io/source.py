@@ -114,7 +114,8 @@ class Source:
 
 
 def tidied(text: pl.Series) -> pl.Series:
-    distinct = text.drop_nulls().unique()
+    # Only a cell with padding, or with a character outside ASCII, can change.
+    distinct = text.filter(text.str.strip_chars().str.len_chars() < text.str.len_bytes()).unique()
     tidy = distinct.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
     return text if tidy.equals(distinct) else text.replace(distinct, tidy)
 

@@ -26,12 +26,26 @@ def class_numbers(frame: pl.DataFrame, names: Sequence[str]) -> Integers:
 
 def _first_equal_rows(cells: pl.DataFrame) -> Integers:
     """Grouping whole rows copies the table several times. So hashes are grouped, and every match is then checked."""
-    firsts = _first_in_group(_hashes(cells))
-    later = pl.Series(np.flatnonzero(firsts != np.arange(len(firsts))))
-    earlier = pl.Series(firsts).gather(later)
-    if all(column.gather(later).eq_missing(column.gather(earlier)).all() for column in cells):
-        return firsts
-    return _first_in_group(cells)
+    firsts = _first_with_hash(_hashes(cells).to_series().to_numpy())
+    later = pl.Series(np.flatnonzero(firsts != np.arange(len(firsts)))).cast(pl.get_index_type())
+    earlier = pl.Series(firsts).gather(later).cast(pl.get_index_type())
+    differs = np.zeros(len(later), np.bool_)
+    for column in cells:
+        differs |= column.gather(later).ne_missing(column.gather(earlier)).to_numpy()
+    if len(strays := later.to_numpy()[differs]):  # Whatever equals one of them has its hash, and so strays too.
+        firsts[strays] = strays[_first_in_group(cells[strays])]
+    return firsts
+
+
+def _first_with_hash(hashes: np.ndarray) -> Integers:
+    """Each row's number takes the place of the low bits, so that one quick sort brings the first row to the front."""
+    bits = len(hashes).bit_length()
+    keys = np.sort(hashes.view(np.int64) >> bits << bits | np.arange(len(hashes)))
+    rows, high = keys & ((1 << bits) - 1), keys >> bits
+    starts = np.flatnonzero(np.diff(high, prepend=high[:1] - 1))
+    firsts = np.empty(len(hashes), np.int64)
+    firsts[rows] = np.repeat(rows[starts], np.diff(starts, append=len(rows)))
+    return firsts
 
 
 def _hashes(cells: pl.DataFrame) -> pl.DataFrame:

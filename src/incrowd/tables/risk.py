@@ -21,6 +21,7 @@ from incrowd.privacy.equivalence_classes import class_numbers, id_numbers, peopl
 from incrowd.privacy.individual_risk import individual_risks
 from incrowd.tables.fixed_rules.recoding import Recoding, recoded_for_risk
 from incrowd.tables.linked.extract import Extract
+from incrowd.tables.measures.distinct import category_numbers, secrets_of
 from incrowd.tables.measures.population import RiskSpread, household_risks
 from incrowd.tables.measures.reidentification import (
     TableRisk,
@@ -28,6 +29,7 @@ from incrowd.tables.measures.reidentification import (
     measure_risk,
     notes_on_weights,
     risk_of_matches,
+    risk_of_rows,
     risk_roles,
     sample_and_population,
 )
@@ -35,7 +37,6 @@ from incrowd.tables.measures.suda import find_uniques
 from incrowd.tables.measures.together import Knowledge, Part, together
 from incrowd.tables.models.suppressed import Suppressed, suppressed_rows, without_tops
 from incrowd.tables.models.wildcards import matches, refuse_classes
-from incrowd.tables.models.written import ranked_secrets
 from incrowd.tables.options import RiskOptions, rule_files
 from incrowd.tables.owners import Owners, unnamed_person
 from incrowd.tables.roles import Roles
@@ -73,9 +74,8 @@ def risk(data: Data, options: RiskOptions) -> TableRisk:
     if not is_ours:
         source, rows, suppressed = _without_suppressed(whole, roles)
     found, scores = (_of_matches if options.gaps_match_any else _of_classes)(source, roles, codes, options)
-    scores = pl.DataFrame({"row": np.arange(1, whole.frame.height + 1)}).join(
-        scores.with_columns(row=rows + 1), on="row", how="left", maintain_order="left"
-    )
+    places = pl.repeat(None, whole.frame.height, dtype=pl.Int64, eager=True).scatter(rows, np.arange(len(rows)))
+    scores = pl.DataFrame({"row": np.arange(1, whole.frame.height + 1)}).hstack(scores.select(pl.all().gather(places)))
     notes = [*whole.notes, *extract.notes, *suppressed.notes(roles.sensitive), *found.notes]
     if options.scores is not None:
         format_of(path := as_path(options.scores))
@@ -132,8 +132,9 @@ def _without_suppressed(source: Source, roles: Roles) -> tuple[Source, Integers,
 
 
 def _of_classes(source: Source, roles: Roles, codes: list[str], options: RiskOptions) -> tuple[TableRisk, pl.DataFrame]:
-    known, frame = roles.quasi + roles.strata, _as_categories(source, roles)
-    row_weights, classes = sampling_weights(source, roles.weights), class_numbers(frame, known)
+    known, frame = roles.quasi + roles.strata, source.frame
+    columns = {name: category_numbers(source, name) for name in known}
+    row_weights, classes = sampling_weights(source, roles.weights), class_numbers(pl.DataFrame(columns), known)
     owners = Owners.of(source, roles._replace(household=[]))
     members = np.arange(frame.height) if owners is None else first_rows(classes, owners)
     sizes, totals = sample_and_population(classes[members], None if row_weights is None else row_weights[members])
@@ -145,11 +146,11 @@ def _of_classes(source: Source, roles: Roles, codes: list[str], options: RiskOpt
         each_row["household_risk"] = household_risks(each_row["individual_risk"], households)
         kinds = row_for_row_classes(classes, [households])
         whole = len(np.unique(households[people_in_classes(kinds, households)[kinds] == 1])) / (households.max() + 1)
-    uniques = find_uniques(frame, known, classes, sizes, options.set_size, None if owners is None else owners.numbers)
+    uniques = find_uniques(columns, classes, sizes, options.set_size, None if owners is None else owners.numbers)
     fewest = pl.Series(uniques.fewest_columns).replace(0, None)
     counts = enumerate(np.bincount(uniques.fewest_columns[members]).tolist())
     found = replace(
-        measure_risk(frame, known, row_weights, ranked_secrets(frame, source.codebook, roles.sensitive, codes), owners),
+        risk_of_rows(known, classes, row_weights, secrets_of(frame, source.codebook, roles.sensitive, codes), owners),
         household_risk=RiskSpread.of(each_row["household_risk"]) if roles.household else None,
         unique_household_share=whole,
         likely_person=_likely_person(source, roles, linked, options),
@@ -165,7 +166,7 @@ def _of_matches(source: Source, roles: Roles, codes: list[str], options: RiskOpt
     known, frame = roles.quasi + roles.strata, _as_categories(source, roles)
     weights, secrets = (
         sampling_weights(source, roles.weights),
-        ranked_secrets(frame, source.codebook, roles.sensitive, codes),
+        secrets_of(frame, source.codebook, roles.sensitive, codes),
     )
     each = matches(frame, source.codebook, known, weights)
     totals = np.maximum(each.weight, each.rows)

@@ -33,11 +33,13 @@ def measure_disclosure(
         max(int(found["size"].sum()), 1),
         rows.group_by("rank").agg(most=size).select(pl.max("most")).item(),
     )
+    # Matching people to values is slow, and one class with no value, or with one holder, settles the least.
+    fewest = 0 if found.height <= classes.max() else 1 if (found["size"] == 1).any() else None
     return Disclosure(
         disclosed_share=int(found.filter(pl.col("most") == pl.col("size"))["size"].sum()) / members,
         guess_rate=int(found["most"].sum()) / members,
         baseline=(commonest or 0) / max(rows.select(size).item(), 1),
-        l_diversity=int(distinct_values(classes, secret, people).min()),
+        l_diversity=int(distinct_values(classes, secret, people).min()) if fewest is None else fewest,
         t_closeness=float(class_distances(classes, secret, excerpt, people).max()),
     )
 

@@ -17,12 +17,12 @@ from incrowd.privacy.diversity import Ranked
 from incrowd.tables.columns import Column, passing_columns
 from incrowd.tables.dataset import Table
 from incrowd.tables.measures.answers import Answers, SideBySide
+from incrowd.tables.measures.distinct import secrets_of
 from incrowd.tables.measures.labels.hierarchies import rules_of
 from incrowd.tables.measures.labels.labelled import Labelled
 from incrowd.tables.measures.pairing import Pairs, released_values
 from incrowd.tables.measures.reidentification import TableRisk, measure_risk
 from incrowd.tables.measures.together import Knowledge
-from incrowd.tables.models.written import ranked_secrets
 from incrowd.tables.options import ProtectOptions
 
 _MUCH = 0.05  # Of the rows.
@@ -59,7 +59,7 @@ class Findings:
         weights, staying = None if table.weights is None else table.weights[rows], owners and owners.among(rows)
 
         def secrets(frame: pl.DataFrame) -> dict[str, Ranked]:
-            return ranked_secrets(frame, table.source.codebook, roles.sensitive, table.of_kind("nominal"))
+            return secrets_of(frame, table.source.codebook, roles.sensitive, table.of_kind("nominal"))
 
         known = pl.DataFrame([*(each.cells for each in table.quasi), *(table.passing[name] for name in roles.strata)])
         unit, with_kept, trimmed, left_out = next(iter(owners.links), None) if owners else None, None, 0, 0

@@ -15,7 +15,7 @@ from incrowd.io.frames import Flavour
 from incrowd.io.kinds import infer_kind
 from incrowd.io.source import Source
 from incrowd.privacy.diversity import Ranked
-from incrowd.privacy.equivalence_classes import class_numbers, class_sizes, row_for_row_classes
+from incrowd.privacy.equivalence_classes import class_numbers, row_for_row_classes
 from incrowd.privacy.individual_risk import individual_risks
 from incrowd.tables.measures.disclosure import Disclosure, disclosure_grids, measure_disclosure
 from incrowd.tables.measures.population import RiskSpread
@@ -144,19 +144,25 @@ def measure_risk(
     is_row_for_row: bool = False,
 ) -> TableRisk:
     """With `is_row_for_row`, the attacker knows all rows of a linked unit."""
+    classes = class_numbers(frame, quasi)
+    if owners is not None and is_row_for_row:
+        classes = row_for_row_classes(classes, list(owners.links.values()))
+    return risk_of_rows(quasi, classes, weights, secrets or {}, owners)
+
+
+def risk_of_rows(
+    quasi: Sequence[str],
+    classes: Integers,
+    weights: Floats | None,
+    secrets: Mapping[str, Ranked],
+    owners: "Owners | None",
+) -> TableRisk:
+    """`classes` has each row's, from 0."""
     if owners is not None:
-        classes = class_numbers(frame, quasi)
-        classes = row_for_row_classes(classes, list(owners.links.values())) if is_row_for_row else classes
-        return _risk_of_people(quasi, classes, owners, weights, secrets or {})
-    individual, disclosure = None, {}
-    if weights is None and not secrets:
-        sizes = class_sizes(frame, quasi)
-        totals = sizes.astype(np.float64)
-    else:
-        classes = class_numbers(frame, quasi)
-        sizes, totals = sample_and_population(classes, weights)
-        individual = None if weights is None else RiskSpread.of(individual_risks(sizes, totals)[classes])
-        disclosure = {name: measure_disclosure(classes, secret) for name, secret in (secrets or {}).items()}
+        return _risk_of_people(quasi, classes, owners, weights, secrets)
+    sizes, totals = sample_and_population(classes, weights)
+    individual = None if weights is None else RiskSpread.of(individual_risks(sizes, totals)[classes])
+    disclosure = {name: measure_disclosure(classes, secret) for name, secret in secrets.items()}
     return risk_of_classes(quasi, sizes, totals, individual, disclosure)
 
 
@@ -166,7 +172,7 @@ def _risk_of_people(
     """A person is as exposed as in their smallest class."""
     members = first_rows(classes, owners)
     sizes, totals = sample_and_population(classes[members], None if weights is None else weights[members])
-    people = len(np.unique(owners.numbers))
+    people = int(owners.numbers.max()) + 1
 
     def worst(of_classes: Floats) -> Floats:
         found = np.zeros(people)

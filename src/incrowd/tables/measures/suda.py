@@ -1,17 +1,17 @@
 """Minimal sample uniques: the sets of columns that single a row out, when no part of the set does."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from incrowd.core import progress
 from incrowd.core.arrays import Flags, Integers
 from incrowd.core.errors import SettingsError
-from incrowd.privacy.equivalence_classes import class_numbers, people_in_classes
+from incrowd.tables.measures.distinct import first_of_each
 
 _USUAL_WORK, _MOST_WORK = 5e7, 2e10  # In rows looked at.
 _WORK_PER_SET = 2000
@@ -33,18 +33,17 @@ class Uniques(NamedTuple):
 
 
 def find_uniques(
-    frame: pl.DataFrame,
-    names: list[str],
+    columns: Mapping[str, Integers],
     classes: Integers,
     sizes: Integers,
     set_size: int | None,
     people: Integers | None,
 ) -> Uniques:
     """`sizes` counts the people in each class. A set singles a row out if all rows that match it are that person's."""
-    firsts, is_alone = np.unique(classes, return_index=True)[1], sizes == 1
+    names, firsts, is_alone = list(columns), first_of_each(classes), sizes == 1
     owners = None if people is None else np.where(is_alone, people[firsts], -1)
     largest = _size_to_search(len(names), len(firsts), set_size)
-    codes = [class_numbers(frame, [name])[firsts] for name in names]
+    codes = [each[firsts] for each in columns.values()]
     fewest, listed = np.zeros(len(firsts), np.int64), []
     smaller = {tuple[int, ...](): np.packbits(np.zeros(len(firsts), np.bool_))}
     for size in range(1, largest + 1 if is_alone.any() else 0):
@@ -52,14 +51,16 @@ def find_uniques(
         with progress.task(f"Trying sets of {size}", comb(len(names), size)) as show:
             for done, chosen in enumerate(combinations(range(len(names)), size)):
                 explained = np.bitwise_or.reduce([smaller[part] for part in combinations(chosen, size - 1)])
-                is_unique = _unique([codes[column] for column in chosen], owners) & is_alone
-                bits = np.packbits(is_unique)
+                is_unique = np.unpackbits(explained, count=len(firsts)).view(np.bool_)
+                minimal = _singled_out([codes[column] for column in chosen], owners, is_unique)
+                minimal = minimal[is_alone[minimal]]
+                is_unique[minimal] = True
                 if size < largest:
-                    current[chosen] = bits
-                if minimal := int(np.bitwise_count(bits & ~explained).sum()):
-                    columns = tuple(names[column] for column in chosen)
-                    found.append(UniqueSet(columns=columns, unique_rows=int(is_unique.sum()), minimal_rows=minimal))
-                    fewest[is_unique & (fewest == 0)] = size
+                    current[chosen] = np.packbits(is_unique)
+                if len(minimal):
+                    own, rows = tuple(names[column] for column in chosen), int(np.count_nonzero(is_unique))
+                    found.append(UniqueSet(columns=own, unique_rows=rows, minimal_rows=len(minimal)))
+                    fewest[minimal[fewest[minimal] == 0]] = size
                 show(done + 1)
         listed += sorted(found, key=lambda each: -each.minimal_rows)[:_LISTED_OF_EACH_SIZE]
         smaller = current
@@ -80,12 +81,21 @@ def _size_to_search(columns: int, rows: int, wanted: int | None) -> int:
     return size
 
 
-def _unique(columns: list[Integers], owners: Integers | None) -> Flags:
-    keys = columns[0]
-    for codes in columns[1:]:
+def _singled_out(columns: list[Integers], owners: Integers | None, is_explained: Flags) -> Integers:
+    """The rows that need all these columns. One that some of them single out matches none of those, and is skipped."""
+    if is_explained.all():
+        return np.empty(0, np.int64)
+    rest = np.flatnonzero(~is_explained) if is_explained.any() else None
+    keys, *others = columns if rest is None else [each[rest] for each in columns]
+    for codes in others:
         keys = keys * (codes.max() + 1) + codes
         if keys.max() > _COUNTS_PER_ROW * len(keys):
             keys = np.unique(keys, return_inverse=True)[1]
-    counts = np.bincount(keys) if owners is None else people_in_classes(keys, owners)
-    is_unique: Flags = counts[keys] == 1
-    return is_unique
+    if owners is None:
+        is_single = np.bincount(keys) == 1
+    else:
+        whose, anyone = owners if rest is None else owners[rest], np.empty(keys.max() + 1, np.int64)
+        anyone[keys] = whose
+        is_single = np.bincount(keys, whose != anyone[keys]) == 0
+    found = np.flatnonzero(is_single[keys] if is_single.any() else [])
+    return found if rest is None else rest[found]
