@@ -32,10 +32,11 @@ def vector_sum(builder: Any, kind: Any, term: Callable[[Any], Any], stop: Any, s
     builder.position_at_end(test)
     index, total = builder.phi(stop.type), builder.phi(kind)
     index.add_incoming(stop.type(0), before)
-    total.add_incoming(ir.Constant(kind, [0.0] * kind.count), before)
+    total.add_incoming(ir.Constant(kind, None), before)
     builder.cbranch(builder.icmp_signed("<", index, stop), body, after)
     builder.position_at_end(body)
-    total.add_incoming(builder.fadd(total, term(index)), builder.block)
+    add = builder.add if isinstance(kind.element, ir.IntType) else builder.fadd
+    total.add_incoming(add(total, term(index)), builder.block)
     index.add_incoming(builder.add(index, stop.type(step), flags=["nsw"]), builder.block)
     builder.branch(test)
     builder.position_at_end(after)

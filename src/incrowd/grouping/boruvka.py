@@ -3,6 +3,7 @@
 import numpy as np
 
 from incrowd.compiled.jit import kernel, subroutine
+from incrowd.compiled.shells import on_grid
 from incrowd.compiled.strips import STRIP, by_column
 from incrowd.compiled.threads import in_parallel
 from incrowd.core import progress
@@ -19,6 +20,7 @@ def boruvka_edges(tree: KdTree) -> tuple[Integers, Floats]:
     count, found = len(tree.points), 0
     forest = Forest(
         columns=by_column(tree.points),
+        grid=on_grid(tree.points),
         components=np.arange(count + STRIP),
         node_components=np.full(len(tree.starts), -1),
         outsiders=np.full((count, REMEMBERED), -1),

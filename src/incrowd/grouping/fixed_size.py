@@ -1,4 +1,4 @@
-"""The fixed-size methods: centroid (C), diameter (D) and MDAV. Their time is quadratic and their memory linear."""
+"""The fixed-size methods: centroid (C) and diameter (D). Their time is quadratic and their memory linear."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,6 @@ from incrowd.grouping.pool import (
     Pool,
     farthest_from_centroid,
     fill,
-    gather,
     grow,
     most_distant_pair,
     nearest_to,
@@ -32,10 +31,6 @@ def centroid(cloud: Cloud, k: int) -> Integers:
 
 def diameter(cloud: Cloud, k: int) -> Integers:
     return split_groups(cloud.points, np.zeros(len(cloud.points), np.int64), k, by_diameter)
-
-
-def mdav(cloud: Cloud, k: int) -> Integers:
-    return split_groups(cloud.points, np.zeros(len(cloud.points), np.int64), k, by_mdav)
 
 
 def split_groups(points: Floats, labels: Integers, k: int, splitter: Splitter) -> Integers:
@@ -97,23 +92,3 @@ def by_diameter(
         if pool.free[0] >= k:
             grow(pool, points, take(pool, most_distant_pair(pool)[0]), k, labels, label)
         _place_leftovers(pool, points, records, k, labels, bounds[stretch])
-
-
-@kernel
-def by_mdav(
-    pool: Pool, points: Floats, order: Integers, bounds: Integers, k: int, labels: Integers, meter: Integers
-) -> None:
-    for stretch in range(len(bounds) - 1):
-        label = bounds[stretch]
-        fill(pool, points, order[bounds[stretch] : bounds[stretch + 1]])
-        while pool.free[0] >= 2 * k:
-            seed = take(pool, farthest_from_centroid(pool))
-            farthest = gather(pool, points, seed, k, labels, label)
-            label += 1
-            if pool.free[0] >= 2 * k:
-                gather(pool, points, take(pool, farthest), k, labels, label)
-                label += 1
-            if not tick(meter, 2 * k):
-                return
-        for place in range(pool.free[0]):
-            labels[pool.records[place]] = label

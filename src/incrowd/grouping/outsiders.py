@@ -6,6 +6,7 @@ import numpy as np
 
 from incrowd.compiled.bits import lowest_bit
 from incrowd.compiled.jit import kernel, subroutine
+from incrowd.compiled.shells import BEYOND, TILE, Grid, at_most, outside_shell
 from incrowd.compiled.strips import STRIP, near_box, near_point, other_than
 from incrowd.core.arrays import Floats, Integers
 from incrowd.grouping.kd_tree import LEAF, ROOT, KdTree
@@ -17,6 +18,7 @@ class Forest(NamedTuple):
     """Everything is indexed by place in the k-d tree, and a component goes by its root's place."""
 
     columns: Floats  # The points again, laid out in strips.
+    grid: Grid  # And once more, coarsely. It rules out most strips at a fraction of their cost.
     components: Integers  # With room for a strip to reach past the end.
     node_components: Integers  # -1 for a node with points of several components.
     outsiders: Integers  # The nearest points of other components when last searched. -1 ends the list.
@@ -102,9 +104,24 @@ def _walk(tree: KdTree, forest: Forest, batch: _Batch, members: int) -> int:
 @subroutine
 def _scan(tree: KdTree, forest: Forest, batch: _Batch, lane: int, leaf: int) -> int:
     place, start, stop = batch.places[lane], tree.starts[leaf], tree.stops[leaf]
+    grid, inner = forest.grid, at_most(forest.grid, batch.limits[lane])
+    for first in range(start - start % TILE, stop, TILE):
+        close = outside_shell(grid.tiles, first // TILE, grid.rows[place], inner, BEYOND)
+        if close:
+            close &= (-1 << max(start - first, 0)) & ~(-2 << min(stop - first - 1, TILE - 1))
+            _measure(forest, batch, lane, first, close)
+    return int(stop - start)
+
+
+@subroutine
+def _measure(forest: Forest, batch: _Batch, lane: int, start: int, close: int) -> None:
+    """`close` has a bit for each place of the tile from `start` that may be near enough."""
+    place = batch.places[lane]
     outsiders, gaps = forest.outsiders[place], forest.gaps[place]
-    for first in range(start, stop, STRIP):
-        nearer = other_than(forest.components, first, batch.components[lane]) & ((1 << min(STRIP, stop - first)) - 1)
+    for first in range(start, start + TILE, STRIP):
+        nearer = (close >> (first - start)) & ((1 << STRIP) - 1)
+        if nearer:
+            nearer &= other_than(forest.components, first, batch.components[lane])
         if nearer:
             nearer &= near_point(forest.columns, first, place, batch.limits[lane], batch.distances)
         while nearer:
@@ -116,4 +133,3 @@ def _scan(tree: KdTree, forest: Forest, batch: _Batch, lane: int, leaf: int) -> 
                 gaps[rank], gap = min(gap, known_gap), max(gap, known_gap)
                 outsiders[rank], other = known ^ swap, other ^ swap
             batch.limits[lane] = gaps[REMEMBERED - 1]
-    return int(stop - start)

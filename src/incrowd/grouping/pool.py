@@ -178,13 +178,24 @@ def gather(pool: Pool, points: Floats, seed: int, k: int, labels: Integers, labe
             farthest, largest = place, distance
         if distance < worst:
             found = min(found + 1, k - 1)
-            rank = found - 1
-            while rank > 0 and pool.distances[rank - 1] > distance:
-                pool.distances[rank], pool.nearest[rank] = pool.distances[rank - 1], pool.nearest[rank - 1]
-                rank -= 1
-            pool.distances[rank], pool.nearest[rank] = distance, place
-            if found == k - 1:
-                worst = pool.distances[found - 1]
+            worst = list_near(pool, place, distance, found, k)
+    return take_listed(pool, k, labels, label, farthest)
+
+
+@subroutine
+def list_near(pool: Pool, place: int, distance: float, listed: int, k: int) -> float:
+    """Sort a place into a list that then has `listed`, and return the distance that the next must beat."""
+    rank = listed - 1
+    while rank > 0 and pool.distances[rank - 1] > distance:
+        pool.distances[rank], pool.nearest[rank] = pool.distances[rank - 1], pool.nearest[rank - 1]
+        rank -= 1
+    pool.distances[rank], pool.nearest[rank] = distance, place
+    return float(pool.distances[listed - 1]) if listed == k - 1 else np.inf
+
+
+@subroutine
+def take_listed(pool: Pool, k: int, labels: Integers, label: int, farthest: int) -> int:
+    """Take the k - 1 listed places, and return where the record at `farthest` is then."""
     for rank in range(k - 1):
         place = pool.nearest[rank]
         labels[take(pool, place)] = label

@@ -1,7 +1,7 @@
 """Microaggregation by MDAV (Domingo-Ferrer and Torra)."""
 
 from incrowd.grouping.algorithm import Algorithm
-from incrowd.grouping.fixed_size import mdav
+from incrowd.grouping.mdav import mdav
 from incrowd.tables.methods._microaggregation.method import microaggregation
 
-METHOD = microaggregation(Algorithm(mdav, scans=0.2))
+METHOD = microaggregation(Algorithm(mdav, scans=0.05))
