@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
-from incrowd.core.arrays import Integers
+from incrowd.core.arrays import Flags, Integers
 from incrowd.io.cells import places_among
 from incrowd.io.codebook import Codebook
 from incrowd.io.kinds import categories
@@ -20,6 +20,14 @@ _FEW = 20_000  # So many values fit in the cache, where looking each cell up is 
 def first_of_each(classes: Integers) -> Integers:
     """The first row of each class, for classes that are numbered in the order in which they appear."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(classes), prepend=-1))
+
+
+def has_one_holder(keys: Integers, holders: Integers) -> Flags:
+    """For each key, whether all its rows have the same holder."""
+    anyone = np.empty(keys.max(initial=0) + 1, np.int64)
+    anyone[keys] = holders
+    is_single: Flags = np.bincount(keys, holders != anyone[keys]) == 0
+    return is_single
 
 
 def category_numbers(source: Source, name: str) -> Integers:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from incrowd.core import progress
 from incrowd.core.arrays import Floats, Integers
 from incrowd.core.results import interval_of
+from incrowd.grouping.partition import equal_rows
 from incrowd.privacy.equivalence_classes import people_in_classes
 from incrowd.tables.columns import Column, records_of
+from incrowd.tables.measures.rivals import chances_of_own
 
 _MOST_TARGETS = 10_000
 _BATCH = 500
-_TIE = 1 + 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,30 +47,17 @@ def nearest_row(originals: Floats, released: Floats, own_rows: Integers, people:
     Among t rows that are equally near, the right one counts 1 / t. A large table is attacked on a fixed sample.
     `people` says whose each target is. The pick is then among people, however many of the rows each has.
     """
-    from scipy.spatial import KDTree
-
-    classes, class_of, sizes = np.unique(released + 0.0, axis=0, return_inverse=True, return_counts=True)
+    order, repeats = equal_rows(released)
+    class_of = np.empty_like(order)
+    class_of[order] = np.cumsum(~repeats) - 1
+    sizes = np.bincount(class_of)
     if people is not None:
         extra = np.bincount(class_of[own_rows], minlength=len(sizes))
         found = people_in_classes(class_of[own_rows], people)
         sizes += np.pad(found, (0, len(sizes) - len(found))) - extra
-    tree = KDTree(classes)
     targets = targets_among(len(originals))
-    credit = 0.0
-    with progress.task("Linking records", len(targets)) as show:
-        for start in range(0, len(targets), _BATCH):
-            batch = targets[start : start + _BATCH]
-            points, own = originals[batch], class_of[own_rows[batch]]
-            asked = 2
-            while len(points):
-                distances, nearest = map(np.asarray, tree.query(points, asked, workers=-1))
-                tied = distances <= distances[:, :1] * _TIE
-                rivals = (np.append(sizes, 0)[nearest] * tied).sum(axis=1)
-                settled = ~tied[:, -1]
-                credit += ((tied & (nearest == own[:, None])).any(axis=1) / rivals)[settled].sum()
-                points, own, asked = points[~settled], own[~settled], 4 * asked
-            show(start + len(batch))
-    return Attack.of(credit, len(targets))
+    chances = chances_of_own(released[order[~repeats]], sizes, originals[targets], class_of[own_rows[targets]])
+    return Attack.of(chances.sum(), len(targets))
 
 
 def intersection(

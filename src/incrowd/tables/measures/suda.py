@@ -11,7 +11,7 @@ import numpy as np
 from incrowd.core import progress
 from incrowd.core.arrays import Flags, Integers
 from incrowd.core.errors import SettingsError
-from incrowd.tables.measures.distinct import first_of_each
+from incrowd.tables.measures.distinct import first_of_each, has_one_holder
 
 _USUAL_WORK, _MOST_WORK = 5e7, 2e10  # In rows looked at.
 _WORK_PER_SET = 2000
@@ -94,8 +94,6 @@ def _singled_out(columns: list[Integers], owners: Integers | None, is_explained:
     if owners is None:
         is_single = np.bincount(keys) == 1
     else:
-        whose, anyone = owners if rest is None else owners[rest], np.empty(keys.max() + 1, np.int64)
-        anyone[keys] = whose
-        is_single = np.bincount(keys, whose != anyone[keys]) == 0
+        is_single = has_one_holder(keys, owners if rest is None else owners[rest])
     found = np.flatnonzero(is_single[keys] if is_single.any() else [])
     return found if rest is None else rest[found]

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from incrowd.core.arrays import Integers
 from incrowd.core.results import Grid, Section, percent
 from incrowd.core.wording import listed
+from incrowd.privacy.equivalence_classes import class_numbers
+from incrowd.tables.measures.distinct import has_one_holder
 
 Hashes = NDArray[np.uint64]
 
@@ -121,6 +123,5 @@ def _sums(hashes: Hashes, units: Integers, count: int) -> Hashes:
 
 def _singled_out(facts: Hashes, units: Integers, count: int) -> float:
     """The share of the units with a fact that no other has."""
-    unit = pl.col("unit")
-    holders = pl.DataFrame({"fact": facts, "unit": units}).group_by("fact").agg(unit.min(), last=unit.max())
-    return holders.filter(unit == pl.col("last"))["unit"].n_unique() / int(count)
+    kinds = class_numbers(pl.DataFrame({"fact": facts}), ["fact"])
+    return int(np.count_nonzero(np.bincount(units[has_one_holder(kinds, units)[kinds]]))) / int(count)
