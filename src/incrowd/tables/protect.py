@@ -123,4 +123,5 @@ def _check(table: Table, model: KAnonymity, ordered: Ordered) -> TableVerificati
 def _original_rows(ordered: Ordered) -> Integers:
     """Each released row's number in the input, from 0."""
     assert ordered.links is not None
-    return (ordered.links.frame.sort("released")["original"] - 1).to_numpy()
+    links = ordered.links.frame
+    return (links["original"] - 1).scatter(links["released"] - 1, links["original"] - 1).to_numpy()
