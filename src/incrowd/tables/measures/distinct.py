@@ -33,11 +33,11 @@ def has_one_holder(keys: Integers, holders: Integers) -> Flags:
 def category_numbers(source: Source, name: str) -> Integers:
     """From 0. Cells that differ only in padding, or in how they mark a gap, share one."""
     source.require_plain(name)
-    written, numbers = _distinct(source.frame[name])
+    written, numbers = distinct_cells(source.frame[name])
     meant = categories(written)
     if written.dtype == pl.String and meant.equals(written):
         return numbers
-    return _distinct(meant)[1][numbers]
+    return distinct_cells(meant)[1][numbers]
 
 
 def secrets_of(
@@ -46,13 +46,13 @@ def secrets_of(
     """What `ranked_secrets` gives."""
     secrets = {}
     for name in names:
-        cells, numbers = _distinct(frame[name])
+        cells, numbers = distinct_cells(frame[name])
         ranks, is_missing, is_blank, is_ordered = ranked_secrets(cells.to_frame(), codebook, [name], nominal)[name]
         secrets[name] = Ranked(ranks[numbers], is_missing[numbers], is_blank[numbers], is_ordered)
     return secrets
 
 
-def _distinct(cells: pl.Series) -> tuple[pl.Series, Integers]:
+def distinct_cells(cells: pl.Series) -> tuple[pl.Series, Integers]:
     """The different cells, and each row's place among them."""
     if cells.dtype == pl.String and cells.approx_n_unique() <= _FEW:  # type: ignore[operator]
         few = cells.unique(maintain_order=True)

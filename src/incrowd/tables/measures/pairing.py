@@ -12,7 +12,7 @@ from incrowd.core.errors import InputError
 from incrowd.core.value_types import Data
 from incrowd.io.codebook import code_texts
 from incrowd.io.identifiers import identifiers
-from incrowd.io.kinds import Declared, seconds_of, typed
+from incrowd.io.kinds import Declared, categories, seconds_of, typed
 from incrowd.io.mapping import WRONG_MAPPING, read_mapping
 from incrowd.io.options import Reading
 from incrowd.io.reading import read, read_release
@@ -22,6 +22,7 @@ from incrowd.pipeline.manifest import Manifest, manifest_beside
 from incrowd.privacy.equivalence_classes import class_numbers
 from incrowd.tables.columns import AVERAGED, Column, codes_of
 from incrowd.tables.fixed_rules.labelled import with_text_labels
+from incrowd.tables.measures.distinct import distinct_cells
 
 _RANGE = r"^\[(.+), ?(.+)[\[\])]$"
 _SAME = 1e-6
@@ -83,6 +84,7 @@ class Published(NamedTuple):
             return middles
         if column.is_clock:
             return seconds_of(cells).to_numpy()
+        places: Integers | slice = slice(None)
         if column.cells.dtype in (pl.Date, pl.Datetime):
             cells = typed(self.source, name, Declared("date"), dates).cells.cast(column.cells.dtype)
         elif column.cells.dtype == pl.Boolean and cells.dtype.is_numeric():  # As SPSS and Stata hold them.
@@ -90,16 +92,17 @@ class Published(NamedTuple):
         elif column.cells.dtype == pl.Time and cells.dtype == pl.String:
             cells = cells.str.to_time("%H:%M:%S%.f", strict=False)
         else:
-            cells = typed(self.source, name, Declared("nominal")).cells
-        if column.cells.dtype != cells.dtype or column.kind == "boolean":
-            known, cells = (identifiers(_spelled(each)).str.to_lowercase() for each in (column.cells, cells))
-        else:
-            known = column.cells
+            written, places = distinct_cells(cells)
+            cells = categories(written)
+        firsts = column.among(column.cells.arg_unique().to_numpy().astype(np.int64))
+        known = firsts.cells
+        if known.dtype != cells.dtype or column.kind == "boolean":
+            known, cells = (identifiers(_spelled(each)).str.to_lowercase() for each in (known, cells))
         if cells.dtype == pl.String:
             known, cells = unescaped(known), unescaped(cells)
-        codes = pl.DataFrame({"cell": known, "value": column.values}).unique("cell", keep="first")
+        codes = pl.DataFrame({"cell": known, "value": firsts.values}).unique("cell", keep="first")
         found = cells.to_frame("cell").join(codes, on="cell", how="left", nulls_equal=True, maintain_order="left")
-        return found["value"].fill_null(np.nan if column.scale else column.values.max() + 1).to_numpy()
+        return found["value"].fill_null(np.nan if column.scale else column.values.max() + 1).to_numpy()[places]
 
 
 def released_values(rows: pl.DataFrame, columns: Sequence[Column]) -> dict[str, Floats]:
