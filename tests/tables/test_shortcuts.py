@@ -63,3 +63,8 @@ def test_the_fewest_columns_single_out_a_person_and_not_a_row(seed):
 def test_l_is_that_of_the_poorest_class(last, expected):
     frame = pl.DataFrame({"town": [*"aaabb"], "who": [1, 1, 2, 3, 4], "illness": ["flu", "gout", "flu", *last]})
     assert tables.risk(frame, person="who", sensitive="illness").disclosure["illness"].l_diversity == expected
+
+
+@pytest.mark.parametrize("padded", [" 1.5", "1.5 ", "1.5\t", "\u00a01.5"])
+def test_a_padded_number_is_the_same_number(padded):
+    assert tables.risk(pl.DataFrame({"dose": ["1.5", padded, "2.5"]}), quasi="dose").class_sizes == {1: 1, 2: 1}

@@ -9,6 +9,7 @@ from incrowd.core.arrays import Flags, Integers
 from incrowd.io.cells import places_among
 from incrowd.io.codebook import Codebook
 from incrowd.io.kinds import categories
+from incrowd.io.numbers import is_plain_number
 from incrowd.io.source import Source
 from incrowd.privacy.diversity import Ranked
 from incrowd.privacy.equivalence_classes import class_numbers
@@ -34,10 +35,9 @@ def category_numbers(source: Source, name: str) -> Integers:
     """From 0. Cells that differ only in padding, or in how they mark a gap, share one."""
     source.require_plain(name)
     written, numbers = distinct_cells(source.frame[name])
-    meant = categories(written)
-    if written.dtype == pl.String and meant.equals(written):
+    if written.dtype == pl.String and is_plain_number(written.drop_nulls()).all():  # None is padded, or a mark.
         return numbers
-    return distinct_cells(meant)[1][numbers]
+    return distinct_cells(categories(written))[1][numbers]
 
 
 def secrets_of(
