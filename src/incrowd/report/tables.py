@@ -24,6 +24,7 @@ from incrowd.tables.measures.pairing import released_values
 _MOST_COLUMNS, _MOST_CORRELATED, _MOST_CATEGORIES, _BINS = 8, 30, 8, 20
 _UNIQUE = "People whose row is like no other"
 _TOGETHER = "People singled out if their kept rows and the intervals between their dates are known too"
+_BY_ROWS = "The chance that a row of a person's group is theirs, for the one with the largest part of a group"
 _MATCHED = "People matched rightly by someone who tries to match everyone"
 
 
@@ -52,6 +53,8 @@ def of_release(release: TableRelease) -> Page:
     if kept := release.risk_with_kept:
         label = f"People whose row is like no other, if {release._also_known(3)} is known too"
         risks.append(Risk(label, None, Share.released(kept.unique_share, kept.people or kept.rows)))
+    if (release.largest_row_share or 0) > after.prosecutor_risk:
+        risks.append(Risk(_BY_ROWS, None, Share(release.largest_row_share or 0)))
     risks += [Risk(_TOGETHER, None, Share(each.with_quasi)) for each in release.risk_together[-1:]]
     lost, moved = [_lost(release.loss, release.loss_measure)], _moved(release.answers) if release.answers else []
     sizes = {"Before": before.class_sizes, "After": after.class_sizes}

@@ -72,6 +72,7 @@ def protect(data: Data, options: ProtectOptions) -> TableRelease:
         risk_before=found.before,
         risk_after=found.after,
         risk_with_kept=found.with_kept,
+        largest_row_share=found.row_share if options.k else None,
         risk_together=found.together,
         _linked=found.linked,
         _columns=found.columns,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from incrowd.core.results import Grid, Section, Verification, counted, percent
+from incrowd.core.results import HIGH, Grid, Section, Verification, counted, percent
 from incrowd.core.wording import listed
 from incrowd.io.frames import Flavour
 from incrowd.pipeline.release import Release
@@ -40,6 +40,7 @@ class TableRelease(Release):
     risk_before: TableRisk
     risk_after: TableRisk
     risk_with_kept: TableRisk | None  # For someone who also knows the kept columns, and a unit's number of rows.
+    largest_row_share: float | None  # With `person`: the most that one has of the rows of a class.
     risk_together: tuple[Knowledge, ...]  # Of linked tables and shifted dates. The last is for all of them.
     _columns: Sequence[Column]  # The original quasi-identifiers, for charts.
     _labelled: Labelled | None = None  # Likewise.
@@ -74,6 +75,11 @@ class TableRelease(Release):
             found.append(
                 f"No k was asked for, and {percent(self.risk_after.unique_share)} of the "
                 f"{self.risk_after._who.lower()} are unique in {listed(self.settings['quasi'], 6)}."
+            )
+        if (self.largest_row_share or 0) > HIGH:
+            found.append(
+                f"One person has {percent(self.largest_row_share)} of the rows of their group, so its means and kept "
+                "values are mostly theirs. Release fewer rows of such people, or raise -k."
             )
         if self.risk_together and (share := self.risk_together[-1].with_quasi) > _MANY:
             found.append(

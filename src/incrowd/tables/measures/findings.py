@@ -21,7 +21,7 @@ from incrowd.tables.measures.distinct import secrets_of
 from incrowd.tables.measures.labels.hierarchies import rules_of
 from incrowd.tables.measures.labels.labelled import Labelled
 from incrowd.tables.measures.pairing import Pairs, released_values
-from incrowd.tables.measures.reidentification import TableRisk, measure_risk
+from incrowd.tables.measures.reidentification import TableRisk, largest_row_share, measure_risk
 from incrowd.tables.measures.together import Knowledge
 from incrowd.tables.options import ProtectOptions
 
@@ -35,6 +35,7 @@ class Findings:
     before: TableRisk
     after: TableRisk
     with_kept: TableRisk | None
+    row_share: float | None = None
     unit: str | None = None  # The id that links rows in the release.
     units_trimmed: int = 0
     units_left_out: int = 0
@@ -78,6 +79,7 @@ class Findings:
             before=measure_risk(known, known.columns, table.weights, secrets(table.passing), owners, is_row_for_row),
             after=measure_risk(released, roles.covered, weights, secrets(released), staying, is_row_for_row),
             with_kept=with_kept,
+            row_share=largest_row_share(released, roles.covered, staying) if staying and roles.person else None,
             unit=unit,
             units_trimmed=trimmed,
             units_left_out=left_out,

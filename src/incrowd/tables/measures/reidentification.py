@@ -191,6 +191,13 @@ def _risk_of_people(
     )
 
 
+def largest_row_share(frame: pl.DataFrame, quasi: Sequence[str], owners: "Owners") -> float:
+    """The most that one person has of a class's rows. k people need not have a k-th each."""
+    classes = class_numbers(frame, quasi)
+    rows = pl.DataFrame({"class": classes, "person": owners.numbers}).group_by("class", "person").len()
+    return float((rows["len"].to_numpy() / np.bincount(classes)[rows["class"].to_numpy()]).max())
+
+
 def first_rows(classes: Integers, owners: "Owners") -> Integers:
     """One for each person in each class. Rows with no id may be anyone's, so they count only among themselves."""
     has_known = (np.bincount(classes, owners.is_known) > 0)[classes]
