@@ -18,6 +18,6 @@ def test_a_person_who_fills_a_class_turns_the_verdict():
     assert report.make(release).verdict == "The guarantee holds, but the risk reaches 90%"
 
 
-def test_people_with_even_rows_raise_no_warning():
-    release = protected(1)
-    assert (release.largest_row_share, release.warnings) == (1 / 4, ())
+def test_people_with_nearly_even_rows_raise_no_warning():
+    release = protected(2)
+    assert (release.largest_row_share, release.warnings) == (2 / 5, ())
