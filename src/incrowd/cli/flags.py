@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import wraps
+from functools import cached_property, wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any, TypeVar
 
 import typer
 from typer.core import TyperCommand
+from typer.main import get_command
 
 from incrowd.core.errors import SettingsError, flag_of
 from incrowd.core.options import Option, Options
@@ -36,6 +37,14 @@ class _Strict(TyperCommand):
 
 
 class App(typer.Typer):
+    def __call__(self, *words: Any, **details: Any) -> Any:
+        return self._built(*words, **details)
+
+    @cached_property
+    def _built(self) -> Callable[..., Any]:
+        """Typer would build every command and flag again for each call."""
+        return get_command(self)
+
     def command(self, *names: Any, **details: Any) -> Callable[[Decorated], Decorated]:
         return super().command(*names, cls=_Strict, **details)
 

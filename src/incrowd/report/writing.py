@@ -27,6 +27,11 @@ from incrowd.report.frontier import of_frontier
 from incrowd.report.page import SHAPES, Page
 
 _FIGURE = re.compile(r"[<>+-]?\d[\d.,e+-]{0,14}(%| \w{1,7})?( to [<>]?[\d.]+%)?")  # Kept on one line.
+_TEMPLATES = Environment(
+    loader=PackageLoader("incrowd.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+_TEMPLATES.filters |= {"percent": percent, "text": printable}
+_TEMPLATES.tests["figure"] = _FIGURE.fullmatch
 
 
 def write(result: Result, output: Location, *, release: Location | None = None) -> None:
@@ -114,11 +119,6 @@ def _save(page: Page, target: Path, release: Location | None, manifest: Manifest
 
 
 def _render(template: str, target: Path, is_public: bool, **content: object) -> None:
-    templates = Environment(
-        loader=PackageLoader("incrowd.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    templates.filters |= {"percent": percent, "text": printable}
-    templates.tests["figure"] = _FIGURE.fullmatch
-    html = templates.get_template(template).render(version=__version__, **content)
+    html = _TEMPLATES.get_template(template).render(version=__version__, **content)
     with replacing([target], [] if is_public else [target]) as (draft,):
         draft.write_bytes(html.encode(errors="replace"))
