@@ -51,9 +51,11 @@ def clock_times(source: Source, name: str, dates: str | None) -> pl.DataFrame:
     for spelling in MONTH_SPELLINGS if has_no_days else CLEAR_SPELLINGS:
         known.append(_read(unread, spelling, century))
         unread = unread.filter(~unread.is_in(known[-1]["text"].implode()))
-    lookups = [
-        pl.concat([*known, _read(unread, ORDERS[order], century)]) for order in orders[: None if len(unread) else 1]
-    ]
+        if unread.is_empty():
+            lookups = [pl.concat(known)]
+            break
+    else:
+        lookups = [pl.concat([*known, _read(unread, ORDERS[order], century)]) for order in orders]
     readings = [text.to_frame("text").join(each, on="text", how="left", maintain_order="left") for each in lookups]
     best = min(readings, key=lambda reading: reading["clock"].null_count())
     cause = "its time zone is unknown, is one of several of that name, or has this time twice or never"
@@ -101,6 +103,9 @@ def looks_like_dates(column: pl.Series) -> bool:
 
 def date_shaped(text: pl.Series) -> pl.Series:
     """Where trimmed, lower-case text is spelled like a date. Eight digits are not, as they are as often an id."""
+    has_two_numbers = text.str.contains(r"\d\D+\d")
+    if not has_two_numbers.any():  # Compiling the patterns takes longer than reading a small table.
+        return has_two_numbers
     return is_spelled(text, (*CLEAR_SPELLINGS[:1], *CLEAR_SPELLINGS[2:], ORDERS["dmy"]), CLOCK)
 
 

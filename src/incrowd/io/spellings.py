@@ -52,7 +52,9 @@ def respelled(text: pl.Series, dates: str | None) -> pl.Series:
 
 def are_months(text: pl.Series) -> bool:
     """Whether trimmed, lower-case texts are all a year and a month. 2010-11 and 2011-12 may be school years."""
-    if text.is_empty() or not all(is_spelled(each, MONTH_SPELLINGS[:-1], "").all() for each in (text[:20], text)):
+    if text.is_empty() or not text.head(20).str.contains(r"\d{4}").all():  # That spares compiling the patterns.
+        return False
+    if not all(is_spelled(each, MONTH_SPELLINGS[:-1], "").all() for each in (text[:20], text)):
         return False
     next_year = ((text.str.head(4).cast(pl.Int64, strict=False) + 1) % 100).cast(pl.String).str.zfill(2)
     return not (next_year == text.str.slice(5)).fill_null(False).all()
