@@ -96,11 +96,11 @@ def _by_structure(
         # In a large table, all rows of some values are enough, if many of those repeat.
         rows = (column.hash() % (len(column) // _PAIRS + 1) == 0).arg_true().to_numpy()
         rows = rows if column.gather(rows).is_duplicated().sum() >= _PAIRS // 10 else np.arange(len(column))
-        ids, others = column.gather(rows), [each.gather(rows) for each in known if each.name != column.name]
-        whose = None if owners is None else owners[rows]
-        if _LEAST_VALUES <= ids.drop_nulls().n_unique() < ids.count() and _has_steady_people(
-            ids, others, [each.gather(rows) for each in dates], whose
-        ):
+        ids, whose = column.gather(rows), None if owners is None else owners[rows]
+        if not _LEAST_VALUES <= ids.drop_nulls().n_unique() < ids.count():
+            continue
+        others = [each.gather(rows) for each in known if each.name != column.name]
+        if _has_steady_people(ids, others, [each.gather(rows) for each in dates], whose):
             return column
     return None
 
@@ -164,16 +164,20 @@ def _has_steady_people(
 
     def by_chance(column: pl.Series) -> Flags | None:
         """Which pairs of strangers agree, if the column is steady within ids."""
-        ways = zip(_agreements(column, first[::step], second[::step]), _agreements(column, *strangers), strict=False)
-        for own, usual in ways:
+        owns = list(_agreements(column, first[::step], second[::step]))
+        if max(own.mean() for own in owns) < _STEADY:  # That spares comparing the many strangers.
+            return None
+        for own, usual in zip(owns, _agreements(column, *strangers), strict=False):
             if not usual.all() and 1 - own.mean() <= (1 - _STEADY) * (1 - usual.mean()):
                 return None if _follows(ids, column) else usual
         return None
 
+    steady = [found for each in known if (found := by_chance(each)) is not None]
+    if not steady:
+        return False
     varying = [each for each in known if not each.gather(strangers[0]).eq_missing(each.gather(strangers[1])).all()]
-    steady = [found for each in varying if (found := by_chance(each)) is not None]
     are_all_steady = len(steady) == len(varying)
-    if not steady or (usual_rows > MOST_ROWS_EACH and not (are_all_steady and len(steady) > 1)):
+    if usual_rows > MOST_ROWS_EACH and not (are_all_steady and len(steady) > 1):
         return False
     steady += [found for each in dates if (found := by_chance(each)) is not None]
     chance = (np.all(steady, axis=0).sum() + 1) / (_PAIRS + 1)
