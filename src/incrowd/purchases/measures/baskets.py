@@ -61,5 +61,5 @@ def disclosure(real: Sets, released: Baskets) -> tuple[float | None, float | Non
         shared, fits = csr_array(fitting @ released.sets), set_sizes(fitting)
         shared.data = (shared.data == np.repeat(fits, set_sizes(shared))).astype(np.int32)
         learnt[draws] = shared.multiply(real[owners[draws]]).sum(axis=1) - 2 * (fits > 0)
-        inferred += int(shared.sum() - 2 * (fits > 0).sum())
+        inferred += int(shared.data.sum() - 2 * (fits > 0).sum())
     return float((learnt / (set_sizes(real)[owners] - 2)).mean()), float(learnt.sum() / inferred) if inferred else None
