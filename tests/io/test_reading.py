@@ -47,9 +47,11 @@ def test_a_file_reads_the_same_however_it_was_saved(load, content):
     st.lists(st.tuples(*[st.text('a1 ,;"\n\r\té#', min_size=1, max_size=5)] * 3), min_size=1), st.sampled_from(",;\t")
 )
 def test_cells_come_back_as_the_csv_module_wrote_them(load, rows, separator):
-    text = io.StringIO()
+    rows = [row for row in rows if "".join(row).strip()]  # Blank ones are skipped.
+    # Without plain rows, spaces could be the padding after each separator, and a semicolon the separator itself.
+    text, rows = io.StringIO(), [*rows, *[("x", "y", "z")] * 10]
     csv.writer(text, delimiter=separator).writerows([("a", "b", "c"), *rows])
-    assert load(text.getvalue(), header=True).frame.rows() == rows
+    assert load(text.getvalue(), header_rows=1).frame.rows() == rows
 
 
 def test_inch_marks_do_not_swallow_rows(load):
