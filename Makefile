@@ -11,7 +11,7 @@ demo: $(READY)
 # Two processes fill two cores, so more threads for linear algebra would only wait for each other.
 test: $(READY)
 	$(BIN)/python -m compileall -q src
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 test-large: $(READY)
 	INCROWD_LARGE=1 $(BIN)/python -m pytest tests/cluster -k workers_memory

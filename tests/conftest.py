@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 from pathlib import Path
@@ -14,6 +15,28 @@ settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+# With `--dist loadgroup`, each of these folders goes to one process, which makes its cluster, reports or servers once.
+# The first two compile different kernels, and the others then find them. Single files follow, so both end together.
+LONG_FOLDERS = ("tables", "logs", "purchases", "cluster", "engine", "docs", "workbench", "report", "joint")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    def place(item):
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        return LONG_FOLDERS.index(folder) if folder in LONG_FOLDERS else len(LONG_FOLDERS)
+
+    items.sort(key=place)
+    for item in items:
+        group = (*LONG_FOLDERS, item.nodeid.partition("::")[0])[place(item)]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """Or the collector would search the objects of every library for cycles again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
