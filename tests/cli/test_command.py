@@ -50,7 +50,7 @@ def test_bad_usage_gives_status_2_and_no_output(tmp_path, people_csv, options):
 def test_the_bytes_do_not_depend_on_the_number_of_threads(tmp_path, large_csv):
     examples.purchases(3000).select("customer_id", "item").write_csv(sales := tmp_path / "sales.csv")
     jobs = {
-        "search.parquet": ["table", "protect", str(large_csv)],
+        "search.parquet": ["table", "protect", str(large_csv), "--effort", "fast"],
         "tree.csv.gz": ["table", "protect", str(large_csv), "--method", "mst-centroid"],
         "sales.csv": ["purchases", "protect", str(sales), "--effort", "fast"],
     }

@@ -17,6 +17,7 @@ from incrowd.cluster import jobs, shuffling
 from incrowd.cluster.local import local_scheduler
 from incrowd.core import progress
 from incrowd.tables.methods import local_recoding
+from incrowd.tables.methods._grouping import blocks
 
 FAST = {"k": 4, "effort": "fast"}
 
@@ -39,7 +40,7 @@ def figures(result):
 
 @pytest.fixture
 def survey(cluster, monkeypatch):
-    """It makes some three parts and four blocks."""
+    """Even two or three of its columns make several parts and blocks."""
     monkeypatch.setattr(jobs, "PART_BYTES", 12_000)
     generator, rows = np.random.default_rng(0), 1200
     age = generator.integers(18, 90, rows)
@@ -57,6 +58,13 @@ def survey(cluster, monkeypatch):
             "remark": [f"remark {number}" for number in range(rows)],
         }
     )
+
+
+@pytest.fixture
+def fewer_parts(survey, monkeypatch):
+    """For all columns of the survey: the same blocks from a third of the parts, each a task at every step."""
+    monkeypatch.setattr(blocks, "_PARTS_PER_BLOCK", blocks._PARTS_PER_BLOCK // 3)
+    monkeypatch.setattr(jobs, "PART_BYTES", 3 * jobs.PART_BYTES)
 
 
 def shapes():
@@ -79,6 +87,7 @@ def test_blocks_lose_little_more_than_one_process(cluster, tmp_path, shape):
     assert loss < 1.05 * tables.protect(tmp_path / "in", **FAST).loss
 
 
+@pytest.mark.usefixtures("fewer_parts")
 def test_every_role_works_and_t_holds_against_the_whole(survey, cluster, tmp_path, monkeypatch, scratch):
     monkeypatch.setenv("INCROWD_KEY", "k" * 32)
     options = FAST | {"strata": "region", "small_strata": "pool", "sensitive": "illness", "keep": "remark"}
@@ -108,6 +117,7 @@ def test_every_role_works_and_t_holds_against_the_whole(survey, cluster, tmp_pat
     assert not list(scratch.iterdir())
 
 
+@pytest.mark.usefixtures("fewer_parts")
 def test_small_strata_are_refused_or_dropped(survey, cluster, tmp_path, scratch):
     folder, options = folder_of(survey, tmp_path / "in"), FAST | {"quasi": "age,pay", "strata": "region"}
     with pytest.raises(InputError, match=r"0\.parquet, row [12], column 'region': the row's stratum has fewer"):
@@ -228,6 +238,7 @@ def test_a_table_of_three_times_a_workers_memory_completes(scratch, tmp_path, mo
     assert written.select("letter").tail(1).collect().item() == text
 
 
+@pytest.mark.usefixtures("fewer_parts")
 def test_rare_values_and_unanimous_classes_are_kept_out_across_blocks(cluster, survey, tmp_path):
     frame = survey.with_columns(job=pl.when(pl.int_range(pl.len()) % 3 > 0).then("remark").otherwise("job"))
     roles = {"quasi": "age,job", "sensitive": "illness", **FAST}
@@ -279,6 +290,7 @@ def test_suppressed_rows_are_set_aside_as_in_one_process(survey, cluster, tmp_pa
         assert alone["suppressed_rows",] == 700
 
 
+@pytest.mark.usefixtures("fewer_parts")
 @pytest.mark.parametrize(
     "more", [{}, {"strata": "region", "small_strata": "pool", "sensitive": "illness", "weights": "weight"}]
 )

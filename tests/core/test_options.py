@@ -1,4 +1,5 @@
 import inspect
+import os
 import pickle
 import subprocess
 import sys
@@ -94,8 +95,11 @@ def test_a_type_checker_knows_the_keywords(tmp_path):
         "tables.risk('a.csv', qausi='a')\n"
     )
     root = Path(__file__).parents[2]
-    words = [sys.executable, "-m", "mypy", "--no-error-summary", tmp_path / "use.py"]
-    lines = subprocess.run(words, cwd=root, capture_output=True, text=True, check=False).stdout.splitlines()
+    # No library has a part in the keywords, and `make lint` checks the source itself.
+    flags = ["--no-site-packages", "--follow-imports=silent", f"--cache-dir={os.devnull}", "--no-error-summary"]
+    words, environment = [sys.executable, "-m", "mypy", *flags, tmp_path / "use.py"], os.environ | {"MYPYPATH": "src"}
+    done = subprocess.run(words, cwd=root, env=environment, capture_output=True, text=True, check=False)
+    lines = done.stdout.splitlines()
     assert [line.split(":")[1] for line in lines if "use.py" in line and ": error:" in line] == ["4", "5"]
 
 

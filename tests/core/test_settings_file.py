@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from commands import attempt, run
+from commands import attempt_here, run_here
 
 import incrowd
 from incrowd import examples, logs, purchases, tables
@@ -21,16 +21,18 @@ def test_the_file_gives_the_same_bytes_as_flags_and_a_flag_beats_it(tmp_path, pe
     file = settings(TABLE + 'k = 4\nquasi = ["age", "weight_kg"]\n[protect]\nmethod = "mdav"\nseed = 3')
     flagged, filed = tmp_path / "flagged.csv", tmp_path / "filed.csv"
     tables.protect(people_csv, k=4, quasi="age,weight_kg", method="mdav", seed=3).write(flagged)
-    run("table", "protect", people_csv, "-o", filed, "--settings", file)
+    run_here("table", "protect", people_csv, "-o", filed, "--settings", file)
     assert filed.read_bytes() == flagged.read_bytes()
     # The flag's value is also its default.
-    summary = run("table", "protect", people_csv, "-o", filed, "--settings", file, "-k", 3, "--method=search", "--json")
+    summary = run_here(
+        "table", "protect", people_csv, "-o", filed, "--settings", file, "-k", 3, "--method=search", "--json"
+    )
     assert (summary["settings"]["k"], summary["method"]) == (3, "search")
-    assert attempt("table", "verify", filed, "--settings", file).returncode == 1
+    assert attempt_here("table", "verify", filed, "--settings", file).returncode == 1
 
 
 def test_a_verb_says_which_shared_keys_it_does_not_use(people_csv, settings):
-    done = attempt("table", "risk", people_csv, "--settings", settings(TABLE + 'method = "mdav"\nquasi = "age"'))
+    done = attempt_here("table", "risk", people_csv, "--settings", settings(TABLE + 'method = "mdav"\nquasi = "age"'))
     assert done.returncode == 0
     assert "risk has no use for method" in done.stderr
 

@@ -5,7 +5,7 @@ import sys
 
 import polars as pl
 import pytest
-from commands import COMMAND, attempt
+from commands import COMMAND, attempt_here
 from typer.testing import CliRunner
 
 from incrowd import IncrowdError, SettingsError, logs
@@ -56,7 +56,7 @@ def test_a_data_set_from_capture_to_removal(clinic, tmp_path):
 
 def test_an_exhausted_budget_is_status_3(clinic):
     clinic.register(epsilon="0.1")
-    done = attempt("engine", "query", clinic.folder, "visits", "dfg", "--epsilon", 1, "--purpose", "audit")
+    done = attempt_here("engine", "query", clinic.folder, "visits", "dfg", "--epsilon", 1, "--purpose", "audit")
     assert (done.returncode, done.stdout, done.stderr.count("Error")) == (3, "", 1)
 
 

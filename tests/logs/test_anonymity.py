@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import rustxes
 from cases import log_of, random_traces, traces_of
-from commands import attempt, run
+from commands import attempt_here, run
 from rapidfuzz.distance import Levenshtein
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import wasserstein_distance
@@ -203,8 +203,8 @@ def test_the_bytes_do_not_depend_on_the_threads(tmp_path, visits):
             **limits,
         )
     assert (tmp_path / "1.xes").read_bytes() == (tmp_path / "2.xes").read_bytes()
-    assert attempt("log", "verify", tmp_path / "1.xes").returncode == 0
-    assert attempt("log", "verify", tmp_path / "1.xes", "-k", 100).returncode == 1
+    assert attempt_here("log", "verify", tmp_path / "1.xes").returncode == 0
+    assert attempt_here("log", "verify", tmp_path / "1.xes", "-k", 100).returncode == 1
 
 
 def test_xes_inherits_no_header_and_records_what_was_done(tmp_path):

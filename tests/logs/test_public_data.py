@@ -1,4 +1,7 @@
-"""The Sepsis log (Mannhardt). Expected values come from a separate implementation, checked by brute force."""
+"""The Sepsis log (Mannhardt). Expected values come from a separate implementation, checked by brute force.
+
+`person=""` spares the search for a person's id, which test_people.py makes on this log.
+"""
 
 from functools import cache
 
@@ -61,21 +64,21 @@ def flags(sepsis, tmp_path_factory):
     ],
 )
 def test_case_uniqueness(sepsis, flags, knows, with_flags, unique, classes):
-    risk = logs.risk(sepsis, knows=knows + flags * with_flags, projection="F")
+    risk = logs.risk(sepsis, knows=knows + flags * with_flags, projection="F", person="")
     assert (len(flags), risk.case_uniqueness, risk.case_classes) == (22, unique / 1050, classes)
     assert (risk.variant_uniqueness, risk.variants) == (784 / 1050, 846)
 
 
 @pytest.mark.parametrize(("knowledge", "shares", "worst"), TRACE_UNIQUENESS)
 def test_trace_uniqueness(sepsis, knowledge, shares, worst):
-    risks = [logs.risk(sepsis, points=points, **knowledge) for points in (1, 2, 3)]
+    risks = [logs.risk(sepsis, points=points, person="", **knowledge) for points in (1, 2, 3)]
     assert [risk.trace_uniqueness for risk in risks] == pytest.approx(shares, abs=6e-7)
     assert tuple(risk.worst_cases for risk in risks) == worst
 
 
 @pytest.mark.parametrize(("knowledge", "length", "patterns", "case", "trace"), DISCLOSURE)
 def test_disclosure(sepsis, knowledge, length, patterns, case, trace):
-    (found,) = logs.risk(sepsis, knowledge=knowledge, length=length).disclosure
+    (found,) = logs.risk(sepsis, knowledge=knowledge, length=length, person="").disclosure
     assert (found.patterns, found.case, found.trace) == pytest.approx((patterns, case, trace), abs=6e-7)
 
 

@@ -1,5 +1,6 @@
 """UCI Online Retail, and its 400 customers that Ito, Harada and Kikuchi (MDAI 2019) used."""
 
+from importlib import import_module
 from statistics import mean
 
 import polars as pl
@@ -17,6 +18,13 @@ def retail(public_data):
     return pl.read_csv(public_data / "purchases" / "retail_400.csv", infer_schema=False)
 
 
+@pytest.fixture
+def no_answers(monkeypatch):
+    """Mining a release's rules takes most of `protect`'s time. The test of the whole file and `compare` do that."""
+    monkeypatch.setattr(import_module("incrowd.purchases.protect"), "answers_of", lambda *_, **__: {})
+
+
+@pytest.mark.usefixtures("no_answers")
 @pytest.mark.parametrize(("groups", "k", "dummies", "rate"), PUBLISHED)
 def test_the_published_table_is_reproduced_and_beaten(retail, groups, k, dummies, rate):
     method = "tfidf-balanced" if k else "tfidf"
@@ -30,6 +38,7 @@ def test_the_published_table_is_reproduced_and_beaten(retail, groups, k, dummies
 
 
 # What a separate trial of simulated annealing reached.
+@pytest.mark.usefixtures("no_answers")
 @pytest.mark.parametrize(("k", "annealed"), [(2, 19_649), (8, 105_465)])
 def test_search_comes_close_to_the_best_known(retail, k, annealed):
     assert purchases.protect(retail, k=k, **ROLES).dummies <= 1.005 * annealed

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from cases import log_of, random_traces, traces_of
-from commands import attempt, run_here
+from commands import attempt_here, run_here
 
 from incrowd import SettingsError, logs
 from incrowd.logs.methods._private.edges import cleaned
@@ -150,4 +150,4 @@ def test_the_command_writes_a_graph_with_its_manifest(tmp_path):
     assert (manifest["settings"]["epsilon"], manifest["settings"]["delta"]) == ("0.9", "0")
     assert ("a", "b") in pl.read_csv(out).select("source", "target").rows()
     out.write_text(out.read_text() + "a,z,1\n")
-    assert attempt("log", "verify", out).returncode == 1
+    assert attempt_here("log", "verify", out).returncode == 1
