@@ -5,6 +5,7 @@ from distributed import Client
 
 from incrowd.cluster import jobs
 from incrowd.cluster.local import local_scheduler
+from incrowd.tables.methods._grouping import blocks
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +29,14 @@ def cluster(client, scratch, monkeypatch):
     """With parts so small that a little data makes several."""
     monkeypatch.setattr(jobs, "PART_BYTES", 20_000)
     return client
+
+
+@pytest.fixture
+def fewer_parts(monkeypatch):
+    """For more data, as each part is a task at every step. Parts grow two or three times, and a table's blocks stay."""
+
+    def grow(times):
+        monkeypatch.setattr(jobs, "PART_BYTES", times * jobs.PART_BYTES)
+        monkeypatch.setattr(blocks, "_PARTS_PER_BLOCK", blocks._PARTS_PER_BLOCK // times)
+
+    return grow

@@ -7,7 +7,8 @@ import pytest
 from incrowd import InputError, logs, tables
 
 
-def test_codes_and_placeholders(cluster, tmp_path):
+def test_codes_and_placeholders(cluster, tmp_path, fewer_parts):
+    fewer_parts(2)
     generator, rows = np.random.default_rng(0), 6000
     ages = pl.Series(generator.integers(60, 99, rows))
     frame = pl.DataFrame(
@@ -31,7 +32,8 @@ def test_codes_and_placeholders(cluster, tmp_path):
     assert (release["age"] == ">89").sum() == pytest.approx((ages > 89).sum(), rel=0.1)
 
 
-def test_keys_and_order(cluster, tmp_path):
+def test_keys_and_order(cluster, tmp_path, fewer_parts):
+    fewer_parts(2)
     rows = [(po, item, code, "x", step) for po in range(600) for item in (1, 2) for step, code in enumerate("abc")]
     frame = pl.DataFrame(rows, ["po", "item", "code", "result", "_SORTING"], orient="row")
     path, options = tmp_path / "in.csv", {"case": "po,item", "activity": "code,result"}

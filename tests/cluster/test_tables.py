@@ -17,7 +17,6 @@ from incrowd.cluster import jobs, shuffling
 from incrowd.cluster.local import local_scheduler
 from incrowd.core import progress
 from incrowd.tables.methods import local_recoding
-from incrowd.tables.methods._grouping import blocks
 
 FAST = {"k": 4, "effort": "fast"}
 
@@ -60,13 +59,6 @@ def survey(cluster, monkeypatch):
     )
 
 
-@pytest.fixture
-def fewer_parts(survey, monkeypatch):
-    """For all columns of the survey: the same blocks from a third of the parts, each a task at every step."""
-    monkeypatch.setattr(blocks, "_PARTS_PER_BLOCK", blocks._PARTS_PER_BLOCK // 3)
-    monkeypatch.setattr(jobs, "PART_BYTES", 3 * jobs.PART_BYTES)
-
-
 def shapes():
     generator = np.random.default_rng(1)
     normal = generator.standard_normal((6000, 3))
@@ -77,7 +69,8 @@ def shapes():
 
 
 @pytest.mark.parametrize("shape", ["sorted", "outliers", "duplicates"])
-def test_blocks_lose_little_more_than_one_process(cluster, tmp_path, shape):
+def test_blocks_lose_little_more_than_one_process(cluster, tmp_path, shape, fewer_parts):
+    fewer_parts(2)
     points = shapes()[shape]
     release = tables.protect(folder_of(pl.DataFrame(points), tmp_path / "in"), **FAST, cluster=cluster)
     after = release.data.to_numpy()[release.mapping["released"] - 1]
@@ -87,8 +80,8 @@ def test_blocks_lose_little_more_than_one_process(cluster, tmp_path, shape):
     assert loss < 1.05 * tables.protect(tmp_path / "in", **FAST).loss
 
 
-@pytest.mark.usefixtures("fewer_parts")
-def test_every_role_works_and_t_holds_against_the_whole(survey, cluster, tmp_path, monkeypatch, scratch):
+def test_every_role_works_and_t_holds_against_the_whole(survey, cluster, tmp_path, monkeypatch, scratch, fewer_parts):
+    fewer_parts(3)
     monkeypatch.setenv("INCROWD_KEY", "k" * 32)
     options = FAST | {"strata": "region", "small_strata": "pool", "sensitive": "illness", "keep": "remark"}
     options |= {"weights": "weight", "pseudonym": "id", "ordinal": "size=S,M,L", "round": True}
@@ -117,8 +110,8 @@ def test_every_role_works_and_t_holds_against_the_whole(survey, cluster, tmp_pat
     assert not list(scratch.iterdir())
 
 
-@pytest.mark.usefixtures("fewer_parts")
-def test_small_strata_are_refused_or_dropped(survey, cluster, tmp_path, scratch):
+def test_small_strata_are_refused_or_dropped(survey, cluster, tmp_path, scratch, fewer_parts):
+    fewer_parts(3)
     folder, options = folder_of(survey, tmp_path / "in"), FAST | {"quasi": "age,pay", "strata": "region"}
     with pytest.raises(InputError, match=r"0\.parquet, row [12], column 'region': the row's stratum has fewer"):
         tables.protect(folder, **options, cluster=cluster)
@@ -238,8 +231,8 @@ def test_a_table_of_three_times_a_workers_memory_completes(scratch, tmp_path, mo
     assert written.select("letter").tail(1).collect().item() == text
 
 
-@pytest.mark.usefixtures("fewer_parts")
-def test_rare_values_and_unanimous_classes_are_kept_out_across_blocks(cluster, survey, tmp_path):
+def test_rare_values_and_unanimous_classes_are_kept_out_across_blocks(cluster, survey, tmp_path, fewer_parts):
+    fewer_parts(3)
     frame = survey.with_columns(job=pl.when(pl.int_range(pl.len()) % 3 > 0).then("remark").otherwise("job"))
     roles = {"quasi": "age,job", "sensitive": "illness", **FAST}
     data = tables.protect(folder_of(frame, tmp_path / "in"), cluster=cluster, **roles).data
@@ -248,7 +241,8 @@ def test_rare_values_and_unanimous_classes_are_kept_out_across_blocks(cluster, s
 
 
 @pytest.mark.parametrize("header", ["patient_id", "potilas"])
-def test_people_and_linked_rows_are_noticed_and_refused(cluster, survey, tmp_path, monkeypatch, header):
+def test_people_and_linked_rows_are_noticed_and_refused(cluster, survey, tmp_path, monkeypatch, header, fewer_parts):
+    fewer_parts(2)
     monkeypatch.setenv("INCROWD_KEY", "k" * 32)
     people = survey.select(pl.col("remark").alias(header), "age", "job")
     source = folder_of(pl.concat([people, people.head(1 if header == "patient_id" else 300)]), tmp_path / "in")
@@ -290,11 +284,11 @@ def test_suppressed_rows_are_set_aside_as_in_one_process(survey, cluster, tmp_pa
         assert alone["suppressed_rows",] == 700
 
 
-@pytest.mark.usefixtures("fewer_parts")
 @pytest.mark.parametrize(
     "more", [{}, {"strata": "region", "small_strata": "pool", "sensitive": "illness", "weights": "weight"}]
 )
-def test_local_recoding_is_true_across_blocks(cluster, survey, tmp_path, more):
+def test_local_recoding_is_true_across_blocks(cluster, survey, tmp_path, more, fewer_parts):
+    fewer_parts(3)
     options = {"k": 4, "method": "local-recoding", "quasi": "age,pay,job,seen", "keep": "remark", **more}
     source = folder_of(survey, tmp_path / "in")
     release = tables.protect(source, cluster=cluster, **options)
