@@ -32,8 +32,10 @@ def workbench(folder, **environment):
 
 
 def settle(page):
-    """Until every change is sent and drawn, and no job runs."""
-    page.locator("body:not([data-changing]):not(:has([data-busy]))").wait_for(state="attached", timeout=PATIENCE)
+    """Until every change is sent and drawn, and no job runs. The toast comes last in a page."""
+    page.locator("body:not([data-changing]):not(:has([data-busy])) > #toast").wait_for(
+        state="attached", timeout=PATIENCE
+    )
     assert "Internal error" not in (text := page.inner_text("body")), text
 
 

@@ -87,7 +87,11 @@ def test_a_table_with_people_bands_and_an_edited_hierarchy(page, bench, tmp_path
 
     page.get_by_label("Bands and hierarchy of age").click()
     settle(page)
-    enter(page, "Start a new band at", "70, 50")
+    enter(page, "Start a new band at", "70 to 50")
+    assert page.locator("#cuts[data-refused]").input_value() == "70 to 50"
+    page.get_by_label("Start a new band at").fill("70, 50")
+    page.keyboard.press("Tab")
+    settle(page)
     young = (stays["age"] < 50).sum()
     assert page.locator("#labels tbody tr").first.inner_text().split() == ["<50", str(young)]
     go(page, "Columns")
@@ -136,7 +140,7 @@ def test_refusals_become_questions_and_names_stay_text(page, tmp_path):
     page.locator(".question").get_by_label("Header").select_option("yes")
     settle(page)
     assert page.inner_text("#rows").count(MARKUP) == 1
-    page.locator(".question").get_by_role("button", name="Date format: dmy").click()
+    page.locator(".question").get_by_label("Date format").select_option("dmy")
     settle(page)
     assert page.locator(".question").count() == 0
 

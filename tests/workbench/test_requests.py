@@ -246,3 +246,72 @@ def test_categories_that_were_not_joined_can_still_be_joined(client):
         "seen": "readmitted",
         "": "recovered",
     }
+
+
+def change(client, address, **options):
+    for name, value in options.items():
+        client.post(f"{address}/set", json={"name": name, "value": value})
+
+
+def left_out(client, address):
+    return set(re.findall(r'class="left-out">\s*<th scope="row">\s*<b>(.*?)</b>', shown(client, f"{address}/columns")))
+
+
+def test_no_column_that_is_released_shows_as_left_out(client, folder):
+    rows = [
+        f"{case},A,2024-01-0{day},{stage},e{case % 2},F"
+        for case in range(6)
+        for day, stage in enumerate(["start", "complete"], 1)
+    ]
+    (folder / "stages.csv").write_text("\n".join(["case_id,activity,time,status,employee,case:Sex", *rows]))
+    address = project(client, "stages.csv")
+    assert left_out(client, address) == {"employee", "case:Sex"}
+    change(client, address, method="tlkc", items="both")
+    assert "Name it in “Resource”" in client.post(f"{address}/trial", json={}).json()["problem"]
+    change(client, address, resource="employee", case_attribute="sex=F|M")
+    assert left_out(client, address) == {"status", "case:Sex"}
+    change(client, address, method="synthesis")
+    assert left_out(client, address) == {"status"}
+
+
+def test_a_refusal_that_shows_a_noisy_count_is_booked(client, folder):
+    (folder / "many.csv").write_text("case_id,activity\n" + "".join(f"{row // 2},A\n" for row in range(800)))
+    address = project(client, "many.csv")
+    change(client, address, method="synthesis", epsilon="100", delta="0.01")
+    client.post(f"{address}/trial", json={})
+    page = shown(client, f"{address}/compare")
+    assert "one over the number of cases" in page
+    assert float(re.search(r'id="total">(.*?)<', page)[1]) >= 2
+    change(client, address, epsilon="1")
+    assert "Try again as Made-up cases, epsilon 1<" in shown(client, f"{address}/compare")
+
+
+def test_the_group_size_that_shows_is_the_one_that_counts(client):
+    address = project(client)
+    for action, given in (("answer", {"question": 3, "value": "Usual"}), ("set", {"name": "k", "value": "5"})):
+        change(client, address, method="local-recoding", max_risk="0.5")
+        page = shown(client, f"{address}/protection")
+        assert "is used in place of k" in page
+        assert not re.search(r'value="Usual".* checked', page)
+        client.post(f"{address}/{action}", json=given)
+        assert "True records, k = 5<" in shown(client, f"{address}/protection")
+
+
+def test_a_figure_follows_a_file_that_an_option_names(client, folder):
+    address = project(client)
+    client.post(f"{address}/rule", json={"column": "outcome", "option": "recode", "value": "replace:names.csv"})
+    for name in ("Back", "Returned"):
+        (folder / "names.csv").write_text(f"readmitted;{name}\n")
+        assert f'<th scope="row">{name}</th><td class="number">' in shown(client, f"{address}/columns/5")
+
+
+def test_going_back_to_an_earlier_trial_keeps_the_key(client, folder):
+    """Each trial is refused at once, for lack of k."""
+    address = project(client)
+    change(client, address, k="")
+    client.post(f"{address}/trial", json={})
+    for _ in range(2):
+        client.post(f"{address}/restore", json={"number": 1})
+        client.post(f"{address}/role", json={"name": "patient_id", "value": "pseudonym"})
+        client.post(f"{address}/trial", json={})
+    assert len(list((folder / "incrowd-projects" / Path(address).name).rglob("*.key"))) == 1

@@ -1,11 +1,12 @@
 """A running workbench: its projects, and the jobs that look at their data and make their releases."""
 
 import asyncio
+import os
 import secrets
 import shutil
+from contextlib import suppress
 from copy import deepcopy
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -106,11 +107,14 @@ class Bench:
                 job_settings.require_roles(project)
             arguments["data"] = self._data(project)
             arguments["settings"] = self._checked(project, settings) | (more or {})
+            files = job_settings.files_named(arguments["settings"], SHAPES[project.shape].options)
         except IncrowdError as error:
             job.problem = str(error)
             return job
-        key = project.id, msgspec.json.encode([task, arguments, self._stamp(project)])
-        if key not in self._looks:
+        key = project.id, msgspec.json.encode([task, arguments, self._stamp(project, files)])
+        if key in self._looks:
+            self._looks[key] = self._looks.pop(key)  # Those that were used last are kept longest.
+        else:
             outdated = [each for (owner, _), each in self._looks.items() if owner == project.id and each.task == task]
             self._looks[key] = self.looking.start(job)
             for each in (each for each in outdated if not each.has_ended):
@@ -139,6 +143,7 @@ class Bench:
             key.write_text(secrets.token_hex(32) + "\n")
             project.settings["key_file"] = self.folder.name_of(key)
         settings, unused = job_settings.for_protect(project)
+        job_settings.require_resource(settings)
         trial = Run(number=project.runs + 1, shape=project.shape, settings=deepcopy(settings), unused=unused)
         trial.chosen, trial.extension = deepcopy(project.settings), self.extension(project)
         text, data = job_settings.settings_file(trial, self.folder), self._data(project)
@@ -185,6 +190,8 @@ class Bench:
     def _start(self, project: Project, run: Run, task: str, **arguments: Any) -> None:
         def on_end(job: Job) -> None:
             del self._runs[project.id, run.number]
+            if cost := Decimal(job.epsilon):
+                project.spent.append(Spending(cost, "Refusals"))
             self._end(project, run, job.outcome, job.problem)
 
         project.runs = run.number
@@ -211,6 +218,14 @@ class Bench:
             return self._addresses.get(project.id, str(project.source.url))
         return job_settings.data_of(project.source, self.folder)
 
-    def _stamp(self, project: Project) -> object:
-        path = Path(self.folder.inside(project.source.file or ""))
-        return (path.stat().st_mtime_ns, path.stat().st_size) if project.source.file and path.exists() else None
+    def _stamp(self, project: Project, files: list[str]) -> object:
+        """It changes with any file that is read: the input or its parts, SQLite's log, and those of the options."""
+        paths, found = [self.folder.inside(each) for each in files], []
+        if project.source.file is not None:
+            data = self.folder.inside(project.source.file)
+            paths += sorted(data.iterdir()) if os.path.isdir(data) else [data, data.with_name(f"{data.name}-wal")]  # noqa: PTH112
+        for path in paths:
+            with suppress(OSError):
+                if (status := path.stat()).st_size:
+                    found.append((path.name, status.st_mtime_ns, status.st_size))
+        return found

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import tomli_w
 
-from incrowd.core.column_rules import rule_entries, with_files
+from incrowd.core.column_rules import files_in, rule_entries, with_files
 from incrowd.core.errors import SettingsError
 from incrowd.core.options import Option
 from incrowd.core.settings_file import FORMAT_VERSION
@@ -21,6 +21,7 @@ from incrowd.workbench.folder import Folder
 from incrowd.workbench.projects import Project, Run, Settings, Source
 from incrowd.workbench.shapes import KINDS, READING, SHAPES, names_in, set_rule
 
+_ATTRIBUTES = ("resource", "case_attribute", "event_attribute")  # They release a log's column that has no role.
 _RECODING = ["local-recoding", "global-recoding"]
 
 
@@ -49,7 +50,7 @@ def for_protect(project: Project) -> tuple[Settings, list[str]]:
     settings |= {name: value for name, value in _named(project).items() if name in declared}
     foreign = [name for name in settings if not purposes.applies(project.shape, settings, name)]
     taken = {name: value for name, value in settings.items() if name not in foreign}
-    if "max_risk" in taken or "groups" in taken:  # Each is in place of k, which the questions always set.
+    if purposes.in_place_of_k(project.shape, settings):  # The questions always set k.
         taken.pop("k", None)
     if taken.get("rows", "identical") == "identical":  # Named, it would be released as numbers of periods.
         taken.pop("invoice", None)
@@ -94,6 +95,33 @@ def require_roles(project: Project) -> None:
             raise SettingsError(f"No column has the role `{role.key}`. Give it to one.")
 
 
+def require_resource(settings: Settings) -> None:
+    """It too would be guessed, and released."""
+    if settings.get("items") in ("resource", "both") and not settings.get("resource"):
+        raise SettingsError("With these `items`, a column is released as the resource. Name it in `resource`.")
+
+
+def releases_stages(project: Project) -> bool:
+    """A log's times mean nothing without the column that tells starts from completions."""
+    settings, _ = for_protect(project)
+    has_times = settings.get("times") != "none" and settings.get("time") != ""
+    return settings["method"] == "cluster" and has_times and settings.get("lifecycle") != "complete"
+
+
+def released_without_role(project: Project, columns: list[str]) -> dict[str, str]:
+    """Each column that an option names all the same, with that option. The verbs forgive letter case and a prefix."""
+
+    def folded(name: str) -> str:
+        return name.strip().casefold().removeprefix("case:")
+
+    settings, shape = for_protect(project)[0], SHAPES[project.shape]
+    named = {name: role for role in shape.role_options for name in names_in(settings.get(role)) if name not in columns}
+    named |= {text.partition("=")[0]: option for option in _ATTRIBUTES for text in names_in(settings.get(option))}
+    alike = {folded(name): option for name, option in named.items() if name not in columns}
+    found = {name: named.get(name) or alike.get(folded(name)) for name in columns if not shape.role_of(name, settings)}
+    return {name: option for name, option in found.items() if option}
+
+
 def checked(settings: Settings, declared: Mapping[str, Option], folder: Folder) -> Settings:
     """As the verbs take them, with whole paths, all of which are inside the folder."""
     for name in settings.keys() - {name for name, each in declared.items() if each.in_settings}:
@@ -117,6 +145,17 @@ def checked_value(option: Option, value: Any, folder: Folder) -> Any:
         return value
     rules = {name or "": rule for name, rule in rule_entries(value)}
     return with_files(value if "" in rules else rules, option.type.files, whole)
+
+
+def files_named(settings: Settings, declared: Mapping[str, Option]) -> list[str]:
+    found = []
+    for name in sorted(settings.keys() & declared.keys()):
+        kind, value = declared[name].type, settings[name]
+        if kind.sections:
+            found += [file for each in value.values() for file in files_named(each, kind.sections.declared())]
+        else:
+            found += [value] if kind.typed_as is Path else files_in(value, kind.files) if kind.files else []
+    return found
 
 
 def data_of(source: Source, folder: Folder) -> str:

@@ -25,7 +25,8 @@ _STUDY, _TRUE = "What will the recipient study?", "Must every value stay true?"
 _RECODING = ("local-recoding", "global-recoding")
 _ALIKE = {"global-recoding": "local-recoding", "selection": "synthesis"}
 _ALSO_REFUSED = {"km": ("price", "amount", "time", "dates"), "rules": ("k",)}  # Beside those of other methods.
-_STRENGTHS = {"k": "k =", "epsilon": "epsilon", "max_risk": "risk up to"}
+_IN_PLACE_OF_K = ("max_risk", "groups")
+_STRENGTHS = {"k": "k =", "groups": "groups:", "epsilon": "epsilon", "max_risk": "risk up to"}
 _METHOD_WORDS = {
     "table": {"search": "Shared values", "local-recoding": "True records", "global-recoding": "True tables"},
     "purchases": {"search": "With dummies", "km": "Real purchases"},
@@ -48,7 +49,7 @@ QUESTIONS = {
             (
                 Answer(
                     "No, close is enough",
-                    "Groups share one value: 37 may become 38. It loses least.",
+                    "Groups share one value: 37 may become 38, and a category may become another.",
                     {"method": "search"},
                 ),
                 Answer("Yes", "Values only get wider or blank: 37 may become 35-39.", {"method": "local-recoding"}),
@@ -57,8 +58,8 @@ QUESTIONS = {
         Question(
             _STUDY,
             (
-                Answer("Averages and models", "Means stay exact. Extremes move inwards.", {"aggregate": "mean"}),
-                Answer("Spread and extremes", "Tails, percentiles and zeros are kept.", {"aggregate": "quantile"}),
+                Answer("Averages and models", "Means are kept. Extremes move inwards.", {"aggregate": "mean"}),
+                Answer("Spread and extremes", "Tails, percentiles and zeros stay close.", {"aggregate": "quantile"}),
             ),
             option="aggregate",
         ),
@@ -87,8 +88,12 @@ QUESTIONS = {
         Question(
             _STUDY,
             (
-                Answer("Sales over time", "Totals by item and period stay exact.", {"rows": "identical"}),
-                Answer("What is bought together", "Real baskets are kept, and shared by a group.", {"rows": "baskets"}),
+                Answer("Sales over time", "A group shares its totals by item and period.", {"rows": "identical"}),
+                Answer(
+                    "What is bought together",
+                    "A group shares its real baskets. Only their buyers are hidden.",
+                    {"rows": "baskets"},
+                ),
             ),
             option="rows",
         ),
@@ -106,7 +111,7 @@ QUESTIONS = {
                 ),
                 Answer(
                     "They may be made up",
-                    "Differential privacy: safe whatever else is known. It needs about a thousand cases.",
+                    "Differential privacy: its limit holds whatever else is known. It needs about a thousand cases.",
                     {"method": "synthesis"},
                     ("activities",),
                 ),
@@ -116,7 +121,12 @@ QUESTIONS = {
             _STUDY,
             (
                 Answer("Steps and waits", "All cases start at one moment.", {"times": None}),
-                Answer("The calendar too", "Months, weekdays and hours are kept.", {"times": "absolute"}, ("period",)),
+                Answer(
+                    "The calendar too",
+                    "Cases spread over months, weekdays and hours as real ones do.",
+                    {"times": "absolute"},
+                    ("period",),
+                ),
                 Answer("Only the order of steps", "No time is released.", {"times": "none"}),
             ),
             ("cluster", "synthesis", "selection"),
@@ -127,7 +137,7 @@ QUESTIONS = {
             (
                 Answer(
                     "Light",
-                    "Epsilon 2. A guess at who is in the log is right about 88% of the time at best.",
+                    "Epsilon 2. From even odds, a guess whether a case is in it is right about 88% of the time at best.",
                     {"epsilon": "2"},
                 ),
                 Answer("Usual", "Epsilon 1. Such a guess is right about 73% of the time at best.", {"epsilon": "1"}),
@@ -166,11 +176,25 @@ def applies(shape: str, settings: Settings, name: str) -> bool:
     return name not in _ALSO_REFUSED.get(method, ())
 
 
+def in_place_of_k(shape: str, settings: Settings) -> str | None:
+    return next((name for name in _IN_PLACE_OF_K if name in settings and applies(shape, settings, name)), None)
+
+
+def choose(settings: Settings, name: str, value: Any) -> None:
+    """As `put`, but a k that is chosen is the one that counts."""
+    put(settings, name, value)
+    if name == "k" and value is not None:
+        for other in _IN_PLACE_OF_K:
+            put(settings, other, None)
+
+
 def asked(shape: str, settings: Settings) -> list[tuple[int, Question, Answer | None]]:
     """The questions for the present method, with their numbers and the answers that the settings give."""
     method, declared, found = method_of(shape, settings), SHAPES[shape].protect.declared(), []
 
     def holds(name: str, value: Any, is_first: bool) -> bool:
+        if name == "k" and in_place_of_k(shape, settings):
+            return False
         if name == "method":
             return bool(value == (_ALIKE.get(method, method) if is_first else method))
         return is_first or bool(settings.get(name, declared[name].default) == value)
@@ -184,7 +208,7 @@ def asked(shape: str, settings: Settings) -> list[tuple[int, Question, Answer | 
 
 def give_answer(answer: Answer, settings: Settings) -> None:
     for name, value in answer.sets.items():
-        put(settings, name, value)
+        choose(settings, name, value)
     if settings.get("times") != "absolute":
         put(settings, "period", None)
 

@@ -108,6 +108,7 @@ def set_rule(settings: Settings, name: str, column: str, rule: Any) -> None:
 
 
 _PERSON = "Says whose {0} this is, where one person has several. It is not released."
+_SENSITIVE = "Released as it is. By default no whole group shares a value, unless nine in ten of all have it."
 SHAPES = {
     "table": Shape(
         "A table",
@@ -118,7 +119,7 @@ SHAPES = {
         table_options.METHODS,
         (
             Role(("quasi",), "Could be known", "A quasi-identifier, such as age or postcode. It is protected.", True),
-            Role(("sensitive",), "Sensitive", "Released as it is, but never the same for a whole group.", True),
+            Role(("sensitive",), "Sensitive", _SENSITIVE, True),
             Role(("keep",), "Release unchanged", "Outside the guarantee. Only for what nobody else could know.", True),
             Role(("strata",), "Known, keep exact", "A stratum, such as region. No group crosses it.", True),
             Role(("person",), "Person", _PERSON.format("row")),
@@ -140,7 +141,7 @@ SHAPES = {
             Role(("customer",), "Customer", "Who bought. It is replaced by a new number.", is_required=True),
             Role(("item",), "Item", "What was bought. This is what is protected.", is_required=True),
             Role(("time",), "Date", "When it was bought.", is_guessed=True),
-            Role(("quantity",), "Quantity", "How many. Negative for a return.", is_guessed=True),
+            Role(("quantity",), "Quantity", "How many. Without it, a return counts as a purchase.", is_guessed=True),
             Role(("price",), "Price of one", "The price of a single item.", is_guessed=True),
             Role(("amount",), "Amount", "What the whole row cost.", is_guessed=True),
             Role(
@@ -165,7 +166,7 @@ SHAPES = {
             Role(("order",), "Order", "Numbers that order events of one time. It is not released.", is_guessed=True),
             Role(("person",), "Person", _PERSON.format("case")),
             Role(("quasi",), "Could be known", "An attribute, such as age, that a group of cases will share.", True),
-            Role(("sensitive",), "Sensitive", "Released as it is, but never the same for a whole group.", True),
+            Role(("sensitive",), "Sensitive", _SENSITIVE, True),
         ),
         ("xes", "csv", "xlsx", "parquet"),
     ),

@@ -11,6 +11,13 @@ from incrowd.privacy.dp.budget import Budget
 from incrowd.privacy.dp.options import PrivacyBudget, as_text
 
 _FOR_THE_COUNT = Fraction(1, 50)
+_ROOT_OF_IT = Fraction(3, 20)  # Rounded up.
+
+
+class NoisyRefusalError(SettingsError):
+    """It rests on a noisy answer, so whoever reads it has spent `epsilon`."""
+
+    epsilon = "0"
 
 
 @dataclass(frozen=True)
@@ -51,8 +58,11 @@ def _checked_count(budget: Budget, cases: int, count: int | None) -> int:
         noisy = int(budget.counts("the number of cases", _FOR_THE_COUNT, np.array([cases]))[0])
         count = max(noisy, round(budget.deviation(_FOR_THE_COUNT)), 1)  # A log that the noise hides may be as large.
     if budget.delta * count >= 1:
-        raise SettingsError(
+        refusal = NoisyRefusalError(
             f"`delta` is one over the number of cases (about {count:,}) or more, so it would allow a case to be "
             f"published as it is. Give at most 1e-{len(str(count)) + 1}."
         )
+        # Gaussian shares are of rho, and epsilon goes with its root.
+        refusal.epsilon = as_text(budget.epsilon * (_ROOT_OF_IT if budget.is_gaussian else _FOR_THE_COUNT))
+        raise refusal
     return count

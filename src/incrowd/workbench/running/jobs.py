@@ -33,6 +33,7 @@ class Job:
     started: float | None = None
     outcome: dict[str, Any] | None = None
     problem: str | None = None
+    epsilon: str = "0"  # What its problem cost, if that tells of the data.
 
     @property
     def has_ended(self) -> bool:
@@ -112,6 +113,7 @@ class Lane:
         while not job.has_ended and (line := await process.stdout.readline()).endswith(b"\n"):
             reply = msgspec.json.decode(line)
             job.outcome, job.problem = reply.get("outcome"), reply.get("problem")
+            job.epsilon = reply.get("epsilon", "0")
             if "step" in reply:
                 job.step, job.share = reply["step"], reply["share"]
             if "notice" in reply:

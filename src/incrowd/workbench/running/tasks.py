@@ -13,6 +13,10 @@ import incrowd
 from incrowd import examples, report
 from incrowd.core import progress
 from incrowd.core.settings_file import PACKAGES
+from incrowd.core.wording import listed
+from incrowd.io.options import Reading
+from incrowd.io.reading import read
+from incrowd.logs.roles import guess_lifecycle
 
 Plain = dict[str, Any]
 
@@ -32,7 +36,8 @@ def example(shape: str, output: str) -> Plain:
 
 def inspect(data: str, settings: Plain) -> Plain:
     found = incrowd.inspect(data, **settings)
-    return {**found.to_dict(), "head": _cells(found.head)}
+    stages = guess_lifecycle(read(found.head, Reading()), []) if found.shape == "log" and found.rows else None
+    return {**found.to_dict(), "head": _cells(found.head), "stages": stages}
 
 
 def risk(shape: str, data: str, settings: Plain) -> Plain:
@@ -60,7 +65,8 @@ def risk(shape: str, data: str, settings: Plain) -> Plain:
             f"of the cases can be singled out by knowing {found.knowledge}": found.trace_uniqueness,
             "Cases alone with their sequence of activities": found.variant_uniqueness,
         }
-        figures |= {"Cases singled out by their attributes": found.case_uniqueness} if found.case_attributes else {}
+        if found.case_attributes:
+            figures[f"Cases singled out by {listed(found.case_attributes, 3)}"] = found.case_uniqueness
     return {
         "figures": list(figures.items()),
         "telling": list(about.items()),

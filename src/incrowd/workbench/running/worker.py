@@ -15,6 +15,7 @@ import msgspec
 
 from incrowd.core import progress
 from incrowd.core.errors import IncrowdError
+from incrowd.privacy.dp.allowance import NoisyRefusalError
 from incrowd.workbench.running.tasks import TASKS
 
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda scalar: scalar.item())  # Of NumPy.
@@ -66,6 +67,8 @@ def main() -> None:
         try:
             with progress.listening(reporter):
                 reporter.send(outcome=TASKS[request["task"]](**request["arguments"]))
+        except NoisyRefusalError as error:
+            reporter.send(problem=str(error), epsilon=error.epsilon)
         except IncrowdError as error:
             reporter.send(problem=str(error))
         except MemoryError:

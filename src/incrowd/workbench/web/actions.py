@@ -12,7 +12,7 @@ from incrowd.core.urls import is_database
 from incrowd.workbench import purposes
 from incrowd.workbench.bench import Bench
 from incrowd.workbench.projects import Extension, Project, Settings, Shape
-from incrowd.workbench.shapes import KINDS, SHAPES, put, set_rule
+from incrowd.workbench.shapes import KINDS, SHAPES, set_rule
 from incrowd.workbench.web.fields import BY_COLUMN, value_of
 from incrowd.workbench.web.replies import TheBench, TheProject, body_of, done, receive_file, trial_of
 
@@ -71,7 +71,7 @@ async def set_option(request: Request, bench: TheBench, project: TheProject) -> 
         project.are_roles_suggested = False
         if value and isinstance(value, str):  # The column leaves the role that it had.
             shape.give_role(value, change.name, settings)
-    put(settings, change.name, value)
+    purposes.choose(settings, change.name, value)
     return saved(request, bench, project)
 
 
@@ -154,7 +154,8 @@ async def start_trial(request: Request, bench: TheBench, project: TheProject) ->
     """With the project's settings, to which a point of the frontier gives its method and strength."""
     given = await body_of(request, _Trial)
     picked = {"method": given.method, "k": given.k, "epsilon": given.epsilon}
-    project.settings |= {name: value for name, value in picked.items() if value is not None}
+    for name in (name for name, value in picked.items() if value is not None):
+        purposes.choose(project.settings, name, picked[name])
     bench.start_trial(project)
     if given.instead_of is not None:
         await bench.remove(project, trial_of(project, given.instead_of))
@@ -174,7 +175,9 @@ async def restore(request: Request, bench: TheBench, project: TheProject) -> Res
     trial = trial_of(project, (await body_of(request, _Numbered)).number)
     bench.set_shape(project, trial.shape)
     project.is_shape_guessed = project.are_roles_suggested = False
-    project.settings, project.extension = deepcopy(trial.chosen), trial.extension
+    # Or a second key would be made, and the pseudonyms would change.
+    key = {name: value for name, value in project.settings.items() if name == "key_file"}
+    project.settings, project.extension = key | deepcopy(trial.chosen), trial.extension
     return saved(request, bench, project, "protection")
 
 

@@ -76,13 +76,20 @@ async def columns(request: Request, bench: TheBench, project: TheProject) -> Res
     declared = {column: kind for kind in KINDS for column in names_in(project.settings.get(kind))}
     fixed = {name: role.capitalize() for role, name in _OF_XES.items() if role not in project.settings}
     given = {name for role in step.shape.role_options for name in names_in(project.settings.get(role))}
+    names = [each["name"] for each in step.columns]
+    named = job_settings.released_without_role(project, names)
+    stages = (step.inspection.outcome or {}).get("stages") if job_settings.releases_stages(project) else None
+    for each in (each for each in step.columns if each["name"] == stages and each["distinct"] > 1):
+        if not step.shape.role_of(each["name"], project.settings):
+            named[each["name"]] = "lifecycle"
     return step.page(
         "columns",
         risk=risk,
         kinds=KINDS,
         declared=declared,
         fixed=fixed if is_xes(project.source.file) else {},
-        absent=sorted(given - {each["name"] for each in step.columns}),
+        absent=sorted(given - set(names)),
+        named=named,
         attacker=step.form.fields(step.shape.own_options(step.shape.risk)),
     )
 
@@ -107,6 +114,7 @@ async def protection(request: Request, bench: TheBench, project: TheProject) -> 
         others=step.form.fields(applying(*others)),
         settings=settings,
         unused=unused,
+        in_place_of_k=purposes.in_place_of_k(project.shape, project.settings),
         extension=bench.extension(project),
     )
 
@@ -136,7 +144,8 @@ async def release(request: Request, bench: TheBench, project: TheProject, trial:
     step, made = await Step.of(request, bench, project), [each for each in project.trials if each.outcome]
     chosen = trial_of(project, trial) if trial is not None else made[-1] if made else None
     if chosen is None or chosen.outcome is None:
-        return step.page("release", trial=None)
+        running = [(each, job) for each in project.trials if not each.outcome and (job := bench.job_of(project, each))]
+        return step.page("release", trial=None, running=running)
     try:
         command = job_settings.command(project, chosen, bench.folder)
     except IncrowdError as error:

@@ -4,6 +4,7 @@
 
 const POLL_MS = 400;
 const GONE = "The workbench does not answer. If it was stopped, start it again and open its new link. Your settings are kept.";
+const OWN_ATTRIBUTES = ["open", "aria-busy", "data-refused", "data-typed"]; // The server does not know of these.
 const toast = document.getElementById("toast");
 
 let changes = Promise.resolve(); // They go one after another, in the order in which they were made.
@@ -35,6 +36,7 @@ function send(control, address, body) {
     tell(reply.problem);
     if (reply.go && reply.go !== location.pathname) return location.assign(reply.go);
     control.removeAttribute("aria-busy");
+    control.toggleAttribute("data-refused", Boolean(reply.problem) && control.matches("input, textarea"));
     if (!reply.problem && control.matches("form")) {
       delete control.dataset.edited;
       if (!("grid" in control.dataset)) control.reset();
@@ -81,16 +83,22 @@ function morph(old, fresh) {
   const hasNewValue = old.defaultValue !== fresh.defaultValue;
   if (old.childElementCount || !old.isEqualNode(fresh)) {
     for (const { name } of [...old.attributes]) {
-      if (!fresh.hasAttribute(name) && name !== "open" && name !== "aria-busy") old.removeAttribute(name);
+      if (!fresh.hasAttribute(name) && !OWN_ATTRIBUTES.includes(name)) old.removeAttribute(name);
     }
     for (const { name, value } of fresh.attributes) {
       if (old.getAttribute(name) !== value && name !== "open") old.setAttribute(name, value);
     }
     morphChildren(old, fresh);
   }
-  if (old.matches("select")) old.selectedIndex = Math.max(0, [...old.options].findIndex((each) => each.defaultSelected));
-  else if (old.matches("[type=radio]")) old.checked = old.defaultChecked;
-  else if (hasNewValue && !isTyping) old.value = old.defaultValue;
+  if (old.matches("select")) {
+    const index = Math.max(0, [...old.options].findIndex((each) => each.defaultSelected));
+    if (old.selectedIndex !== index) old.selectedIndex = index; // Setting it at all disturbs a list that is open.
+  } else if (old.matches("[type=radio]")) {
+    old.checked = old.defaultChecked;
+  } else if (!isTyping && (hasNewValue || old.matches(":is(input, textarea)[data-do]:not([data-refused])"))) {
+    if (old.value !== old.defaultValue) old.value = old.defaultValue; // A field shows what is saved, unless it is marked.
+    old.removeAttribute("data-refused");
+  }
 }
 
 function morphChildren(old, fresh) {
@@ -160,5 +168,13 @@ document.addEventListener("keydown", (event) => {
     act(event.target);
   }
 });
+
+// A field is sent when it is left, which a reload or a closed tab does not do.
+addEventListener("beforeunload", (event) => {
+  if (document.activeElement?.matches("[data-typed]")) event.preventDefault();
+});
+document.addEventListener("input", ({ target }) => target.toggleAttribute("data-typed", "do" in target.dataset));
+document.addEventListener("change", ({ target }) => target.removeAttribute("data-typed"));
+document.addEventListener("focusout", ({ target }) => target.removeAttribute("data-typed"));
 
 addEventListener("pageshow", (event) => (event.persisted ? location.reload() : watch()));
