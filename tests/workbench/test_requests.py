@@ -125,6 +125,7 @@ def test_no_option_names_a_file_outside_the_folder(client, action, change):
     address = project(client)
     client.post(f"{address}/section", json={"name": "linked", "value": "labs"})
     client.post(f"{address}/set", json={"name": "method", "value": "local-recoding"})
+    client.post(f"{address}/role", json={"name": "patient_id", "value": "pseudonym"})
     assert client.post(f"{address}/{action}", json=change).status_code == 200
     assert "outside the workbench's folder" in client.post(f"{address}/trial", json={}).json()["problem"]
 

@@ -189,4 +189,5 @@ def needs_key(settings: Settings) -> bool:
 
 
 def _is_keyed(settings: Settings) -> bool:
-    return any(settings.get(name) for name in ("pseudonym", "shift_dates"))
+    tables = (settings, *settings.get("linked", {}).values())
+    return any(each.get(name) for each in tables for name in ("pseudonym", "shift_dates"))

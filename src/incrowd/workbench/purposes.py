@@ -137,7 +137,8 @@ QUESTIONS = {
             (
                 Answer(
                     "Light",
-                    "Epsilon 2. From even odds, a guess whether a case is in it is right about 88% of the time at best.",
+                    "Epsilon 2. From even odds, a guess whether a case took part is right about 88% of the "
+                    "time at best.",
                     {"epsilon": "2"},
                 ),
                 Answer("Usual", "Epsilon 1. Such a guess is right about 73% of the time at best.", {"epsilon": "1"}),
