@@ -14,6 +14,8 @@ from html import unescape
 from pathlib import Path
 
 import httpx
+import polars as pl
+import pyreadstat
 import pytest
 from commands import attempt_here
 
@@ -37,6 +39,7 @@ STORED = Path(__file__).parents[1] / "surface" / "workbench1"
 def client_of(folder):
     """The server runs in this process, so that a test can change its limits."""
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         bench, port = Bench(Folder(folder)), listener.getsockname()[1]
         server, origin = server_of(bench, "token", port), f"http://127.0.0.1:{port}"
         running = threads.submit(asyncio.run, run(server, listener, bench))
@@ -316,3 +319,19 @@ def test_going_back_to_an_earlier_trial_keeps_the_key(client, folder):
         client.post(f"{address}/role", json={"name": "patient_id", "value": "pseudonym"})
         client.post(f"{address}/trial", json={})
     assert len(list((folder / "incrowd-projects" / Path(address).name).rglob("*.key"))) == 1
+
+
+def test_codes_are_edited_beside_their_labels(client, folder):
+    frame, labels = pl.DataFrame({"region": [1.0, 2.0] * 6}), {"region": {1: "North", 2: "South"}}
+    pyreadstat.write_sav(frame, str(folder / "coded.sav"), variable_value_labels=labels)
+    page = shown(client, f"{project(client, 'coded.sav')}/columns/0")
+    assert """data-value='"2"'>2 <span class="muted">South</span>""" in page
+
+
+def test_the_risk_of_baskets_follows_a_field_beside_it(client, folder):
+    (folder / "baskets.csv").write_text('customer_id,items\n1,"milk,bread"\n2,"bread,milk"\n3,tea\n4,eggs\n')
+    address = project(client, "baskets.csv")
+    client.post(f"{address}/shape", json={"value": "purchases"})
+    assert 'id="option-split"' in shown(client, f"{address}/columns")
+    change(client, address, split=",")
+    assert '<b id="risk-share">50%</b>' in shown(client, f"{address}/columns")

@@ -21,6 +21,8 @@ from incrowd.workbench.folder import Folder
 from incrowd.workbench.projects import Project, Run, Settings, Source
 from incrowd.workbench.shapes import KINDS, READING, SHAPES, names_in, set_rule
 
+OF_ROWS = ("split", "returns", "lifecycle")  # They say how rows count, and so change the risk.
+
 _ATTRIBUTES = ("resource", "case_attribute", "event_attribute")  # They release a log's column that has no role.
 _RECODING = ["local-recoding", "global-recoding"]
 
@@ -35,7 +37,7 @@ def for_reading(project: Project) -> Settings:
 
 def for_risk(project: Project) -> Settings:
     shape, settings = SHAPES[project.shape], _named(project)
-    shared = {*READING, *shape.role_options, *KINDS, "recode", "linked", "returns", "split", "lifecycle"}
+    shared = {*READING, *shape.role_options, *KINDS, *OF_ROWS, "recode", "linked"}
     if project.shape == "log":
         shared.remove("sensitive")
         settings = {"knows": settings.get("quasi"), **settings}

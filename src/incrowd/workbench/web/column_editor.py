@@ -64,6 +64,7 @@ async def editor(request: Request, bench: TheBench, project: TheProject, positio
         parts_of_rule=_parts(rules["recode"]),
         labels=labels,
         built=built,
+        meanings=(built.outcome or {}).get("meanings", {}),
         levels=_edited(bench, project, rules["hierarchy"]) or levels,
         merges=list(({line[0]: line[:1] for line in _whole(built) if line} | renamed).values()),
     )

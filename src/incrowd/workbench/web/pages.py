@@ -90,6 +90,7 @@ async def columns(request: Request, bench: TheBench, project: TheProject) -> Res
         fixed=fixed if is_xes(project.source.file) else {},
         absent=sorted(given - set(names)),
         named=named,
+        of_rows=step.form.fields(name for name in job_settings.OF_ROWS if name in step.shape.options),
         attacker=step.form.fields(step.shape.own_options(step.shape.risk)),
     )
 

@@ -1,10 +1,12 @@
 // The grid in which a hierarchy or a list of new names is edited. It is sent only when it is saved.
 "use strict";
 
+function valueIn(cell) {
+  return cell.querySelector("input")?.value ?? JSON.parse(cell.dataset.value);
+}
+
 function linesOf(form) {
-  return [...form.querySelectorAll("tbody tr")].map((row) =>
-    [...row.cells].map((cell) => cell.querySelector("input")?.value ?? cell.textContent),
-  );
+  return [...form.querySelectorAll("tbody tr")].map((row) => [...row.cells].map(valueIn));
 }
 
 function neighbour(input, down, right = 0) {
@@ -25,9 +27,8 @@ function addLevel(form) {
     const added = row.insertBefore(top.cloneNode(true), top);
     const input = added.querySelector("input");
     if (input) {
-      const before = added.previousElementSibling;
-      input.value = before.querySelector("input")?.value ?? before.textContent;
-      top.querySelector("input").ariaLabel = `Level ${top.cellIndex} of ${row.cells[0].textContent}`;
+      input.value = valueIn(added.previousElementSibling);
+      top.querySelector("input").ariaLabel = `Level ${top.cellIndex} of ${valueIn(row.cells[0])}`;
     } else {
       top.textContent = `Level ${top.cellIndex}`;
     }
