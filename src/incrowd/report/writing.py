@@ -29,6 +29,11 @@ from incrowd.report.page import SHAPES, Page
 from incrowd.report.risks import Risk
 
 _FIGURE = re.compile(r"[<>+-]?\d[\d.,e+-]{0,14}(%| \w{1,7})?( to [<>]?[\d.]+%)?")  # Kept on one line.
+_TEMPLATES = Environment(
+    loader=PackageLoader("incrowd.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+_TEMPLATES.filters |= {"percent": percent, "text": printable}
+_TEMPLATES.tests["figure"] = _FIGURE.fullmatch
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -152,11 +157,6 @@ def _save(page: Page, target: Path, release: Location | None, manifest: Manifest
 
 
 def _render(template: str, target: Path, is_public: bool, **content: object) -> None:
-    templates = Environment(
-        loader=PackageLoader("incrowd.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    templates.filters |= {"percent": percent, "text": printable}
-    templates.tests["figure"] = _FIGURE.fullmatch
-    html = templates.get_template(template).render(version=__version__, **content)
+    html = _TEMPLATES.get_template(template).render(version=__version__, **content)
     with replacing([target], [] if is_public else [target]) as (draft,):
         draft.write_bytes(html.encode(errors="replace"))

@@ -72,6 +72,7 @@ def protect(data: Data, options: ProtectOptions) -> TableRelease:
         risk_before=found.before,
         risk_after=found.after,
         risk_with_kept=found.with_kept,
+        largest_row_share=found.row_share if options.k else None,
         risk_together=found.together,
         _linked=found.linked,
         _columns=found.columns,
@@ -123,4 +124,5 @@ def _check(table: Table, model: KAnonymity, ordered: Ordered) -> TableVerificati
 def _original_rows(ordered: Ordered) -> Integers:
     """Each released row's number in the input, from 0."""
     assert ordered.links is not None
-    return (ordered.links.frame.sort("released")["original"] - 1).to_numpy()
+    links = ordered.links.frame
+    return (links["original"] - 1).scatter(links["released"] - 1, links["original"] - 1).to_numpy()
