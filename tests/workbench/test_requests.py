@@ -318,7 +318,7 @@ def test_going_back_to_an_earlier_trial_keeps_the_key(client, folder):
         client.post(f"{address}/restore", json={"number": 1})
         client.post(f"{address}/role", json={"name": "patient_id", "value": "pseudonym"})
         client.post(f"{address}/trial", json={})
-    assert len(list((folder / "incrowd-projects" / Path(address).name).rglob("*.key"))) == 1
+    assert len(list((folder / "incrowd-projects" / Path(address).name).glob("files/*.key"))) == 1
 
 
 def test_codes_are_edited_beside_their_labels(client, folder):
