@@ -13,10 +13,15 @@ import incrowd
 from incrowd import examples, report
 from incrowd.core import progress
 from incrowd.core.settings_file import PACKAGES
+from incrowd.core.wording import listed
+from incrowd.io.options import Reading
+from incrowd.io.reading import read
+from incrowd.logs.roles import guess_lifecycle
 
 Plain = dict[str, Any]
 
 _MOST_LINES = 1000  # Of a hierarchy or a list of labels that is shown.
+_LABELLED = (".sav", ".zsav", ".dta", ".sas7bdat")
 _SHOWN_ROWS, _LONGEST_CELL = 12, 80
 
 
@@ -32,7 +37,8 @@ def example(shape: str, output: str) -> Plain:
 
 def inspect(data: str, settings: Plain) -> Plain:
     found = incrowd.inspect(data, **settings)
-    return {**found.to_dict(), "head": _cells(found.head)}
+    stages = guess_lifecycle(read(found.head, Reading()), []) if found.shape == "log" and found.rows else None
+    return {**found.to_dict(), "head": _cells(found.head), "stages": stages}
 
 
 def risk(shape: str, data: str, settings: Plain) -> Plain:
@@ -60,7 +66,8 @@ def risk(shape: str, data: str, settings: Plain) -> Plain:
             f"of the cases can be singled out by knowing {found.knowledge}": found.trace_uniqueness,
             "Cases alone with their sequence of activities": found.variant_uniqueness,
         }
-        figures |= {"Cases singled out by their attributes": found.case_uniqueness} if found.case_attributes else {}
+        if found.case_attributes:
+            figures[f"Cases singled out by {listed(found.case_attributes, 3)}"] = found.case_uniqueness
     return {
         "figures": list(figures.items()),
         "telling": list(about.items()),
@@ -86,7 +93,7 @@ def hierarchy(data: str, column: str, settings: Plain) -> Plain:
         with Path(found.hierarchies[column]).open(encoding="utf-8", newline="") as file:
             lines = list(csv.reader(file, delimiter=";"))
     step = 1 if len(lines) <= _MOST_LINES else len(lines) // 20
-    return {"lines": lines[::step], "values": len(lines)}
+    return {"lines": lines[::step], "values": len(lines), "meanings": _value_labels(data, column, settings)}
 
 
 def sweep(shape: str, data: str, settings: Plain) -> Plain:
@@ -127,6 +134,13 @@ def trial(shape: str, data: str, settings_file: str, output: str, private: str) 
 
 def _verbs(shape: str) -> Any:
     return import_module(f"incrowd.{PACKAGES[shape]}")
+
+
+def _value_labels(data: str, column: str, settings: Plain) -> dict[str, str]:
+    if not data.lower().endswith(_LABELLED):
+        return {}
+    reading = Reading(**{name: value for name, value in settings.items() if name in Reading.declared()})
+    return dict(read(data, reading).codebook[column].value_labels)
 
 
 def _sample(release: pl.DataFrame, shape: str) -> pl.DataFrame:
