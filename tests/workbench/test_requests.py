@@ -335,3 +335,10 @@ def test_the_risk_of_baskets_follows_a_field_beside_it(client, folder):
     assert 'id="option-split"' in shown(client, f"{address}/columns")
     change(client, address, split=",")
     assert '<b id="risk-share">50%</b>' in shown(client, f"{address}/columns")
+
+
+def test_the_kind_of_a_kept_column_does_not_stop_the_risk(client):
+    address = project(client)
+    client.post(f"{address}/role", json={"name": "days_in_hospital", "value": "keep"})
+    client.post(f"{address}/kind", json={"name": "days_in_hospital", "value": "nominal"})
+    assert 'id="risk-share"' in shown(client, f"{address}/columns")

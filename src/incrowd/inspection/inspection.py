@@ -16,6 +16,7 @@ from incrowd.inspection.identifying import identifying
 from incrowd.inspection.options import InspectOptions
 from incrowd.inspection.template import Column, draft, quasi_among
 from incrowd.io.atomic import check_writable, replacing
+from incrowd.io.codebook import Codebook
 from incrowd.io.formats import as_path, is_xes
 from incrowd.io.kinds import Declared, infer_kind, typed
 from incrowd.io.options import Reading
@@ -46,12 +47,18 @@ class Inspection(Result):
     rows: int
     columns: tuple[Column, ...]
     roles: Mapping[str, str | list[str]]  # The columns that are suggested for each.
+    lifecycle: str | None  # A log's column that tells starts from completions.
     likely_person: str | None  # A column that looks like a person's id, and repeats.
     notes: tuple[str, ...]
     draft: str
     output: str | None
     hierarchies: Mapping[str, str]  # For each column, the private file that its hierarchy was written to.
     _head: pl.DataFrame = field(compare=False)
+    _codebook: Codebook = field(compare=False)
+
+    def value_labels(self, column: str) -> dict[str, str]:
+        """By code, from SPSS, Stata and SAS."""
+        return dict(self._codebook[column].value_labels)
 
     @property
     def head(self) -> pl.DataFrame:
@@ -134,11 +141,13 @@ def inspect(data: Data, options: InspectOptions) -> Inspection:
         rows=source.frame.height,
         columns=columns,
         roles=Frozen({**(roles or {}), **({"quasi": known} if shape == "table" else {})}),
+        lifecycle=log_roles.guess_lifecycle(source, []) if shape == "log" else None,
         likely_person=person,
         notes=tuple(notes),
         draft=text,
         output=None if output is None else str(as_path(output)),
         hierarchies=Frozen({name: str(path) for name, path in files.items()}),
+        _codebook=source.codebook,
         _head=source.frame.head(_SHOWN_ROWS),
     )
 

@@ -41,6 +41,9 @@ def for_risk(project: Project) -> Settings:
     if project.shape == "log":
         shared.remove("sensitive")
         settings = {"knows": settings.get("quasi"), **settings}
+    if project.shape == "table":  # `risk` refuses the kind of a column that it does not count.
+        counted = [name for role in ("quasi", "strata", "sensitive") for name in names_in(settings.get(role))]
+        settings["nominal"] = [name for name in names_in(settings.get("nominal")) if name in counted] or None
     taken = [*shared.intersection(shape.risk.declared()), *shape.own_options(shape.risk)]
     return {name: settings[name] for name in sorted(taken) if settings.get(name) is not None}
 

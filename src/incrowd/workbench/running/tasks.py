@@ -14,14 +14,10 @@ from incrowd import examples, report
 from incrowd.core import progress
 from incrowd.core.settings_file import PACKAGES
 from incrowd.core.wording import listed
-from incrowd.io.options import Reading
-from incrowd.io.reading import read
-from incrowd.logs.roles import guess_lifecycle
 
 Plain = dict[str, Any]
 
 _MOST_LINES = 1000  # Of a hierarchy or a list of labels that is shown.
-_LABELLED = (".sav", ".zsav", ".dta", ".sas7bdat")
 _SHOWN_ROWS, _LONGEST_CELL = 12, 80
 
 
@@ -37,8 +33,7 @@ def example(shape: str, output: str) -> Plain:
 
 def inspect(data: str, settings: Plain) -> Plain:
     found = incrowd.inspect(data, **settings)
-    stages = guess_lifecycle(read(found.head, Reading()), []) if found.shape == "log" and found.rows else None
-    return {**found.to_dict(), "head": _cells(found.head), "stages": stages}
+    return {**found.to_dict(), "head": _cells(found.head)}
 
 
 def risk(shape: str, data: str, settings: Plain) -> Plain:
@@ -93,7 +88,7 @@ def hierarchy(data: str, column: str, settings: Plain) -> Plain:
         with Path(found.hierarchies[column]).open(encoding="utf-8", newline="") as file:
             lines = list(csv.reader(file, delimiter=";"))
     step = 1 if len(lines) <= _MOST_LINES else len(lines) // 20
-    return {"lines": lines[::step], "values": len(lines), "meanings": _value_labels(data, column, settings)}
+    return {"lines": lines[::step], "values": len(lines), "meanings": found.value_labels(column)}
 
 
 def sweep(shape: str, data: str, settings: Plain) -> Plain:
@@ -134,13 +129,6 @@ def trial(shape: str, data: str, settings_file: str, output: str, private: str) 
 
 def _verbs(shape: str) -> Any:
     return import_module(f"incrowd.{PACKAGES[shape]}")
-
-
-def _value_labels(data: str, column: str, settings: Plain) -> dict[str, str]:
-    if not data.lower().endswith(_LABELLED):
-        return {}
-    reading = Reading(**{name: value for name, value in settings.items() if name in Reading.declared()})
-    return dict(read(data, reading).codebook[column].value_labels)
 
 
 def _sample(release: pl.DataFrame, shape: str) -> pl.DataFrame:

@@ -78,7 +78,7 @@ async def columns(request: Request, bench: TheBench, project: TheProject) -> Res
     given = {name for role in step.shape.role_options for name in names_in(project.settings.get(role))}
     names = [each["name"] for each in step.columns]
     named = job_settings.released_without_role(project, names)
-    stages = (step.inspection.outcome or {}).get("stages") if job_settings.releases_stages(project) else None
+    stages = (step.inspection.outcome or {}).get("lifecycle") if job_settings.releases_stages(project) else None
     for each in (each for each in step.columns if each["name"] == stages and each["distinct"] > 1):
         if not step.shape.role_of(each["name"], project.settings):
             named[each["name"]] = "lifecycle"
