@@ -14,10 +14,10 @@ workbench: $(READY)
 	$(BIN)/incrowd workbench '$(DIR)'
 
 # Where Python may not write bytecode itself, every subprocess would compile the source again.
-# Two processes fill two cores, so more threads for linear algebra would only wait for each other.
+# Two processes fill two cores, so more threads would only wait for each other.
 test: $(READY)
 	$(BIN)/python -m compileall -q src
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
+	OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 test-large: $(READY)
 	INCROWD_LARGE=1 $(BIN)/python -m pytest tests/cluster -k workers_memory

@@ -1,4 +1,4 @@
-"""A real scheduler with two worker processes on loopback. It is slow to start, so all tests in a process share it."""
+"""A real scheduler with two worker processes on loopback. It is slow to start, so the tests share it."""
 
 import pytest
 from distributed import Client
@@ -8,8 +8,9 @@ from incrowd.cluster.local import local_scheduler
 from incrowd.tables.methods._grouping import blocks
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def client():
+    """It ends with its folder, since even an idle cluster takes a quarter of a core."""
     with (
         local_scheduler(2) as (address, security),
         Client(address, security=security, set_as_default=False) as client,

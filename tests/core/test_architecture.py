@@ -34,7 +34,7 @@ import io, json, sys
 from contextlib import redirect_stderr, redirect_stdout
 from incrowd.cli import app
 for words in json.loads(sys.argv[1]):
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(out):
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()):
         try:
             app.run(words.split())
         except SystemExit as end:

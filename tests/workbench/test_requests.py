@@ -31,6 +31,7 @@ from incrowd.workbench.shapes import SHAPES
 from incrowd.workbench.web import replies
 from incrowd.workbench.web.fields import BY_COLUMN
 from incrowd.workbench.web.serving import run, server_of
+from incrowd.workbench.web.wording import in_plain_words
 
 STORED = Path(__file__).parents[1] / "surface" / "workbench1"
 
@@ -342,3 +343,13 @@ def test_the_kind_of_a_kept_column_does_not_stop_the_risk(client):
     client.post(f"{address}/role", json={"name": "days_in_hospital", "value": "keep"})
     client.post(f"{address}/kind", json={"name": "days_in_hospital", "value": "nominal"})
     assert 'id="risk-share"' in shown(client, f"{address}/columns")
+
+
+def test_flags_and_keywords_are_said_as_fields():
+    message = (
+        """--aggregate quantile keeps tails. Give --person with it, --person "", --no-header or `k=3`, not --x-y."""
+    )
+    assert in_plain_words(message, SHAPES["table"].options) == (
+        "“Aggregate: quantile” keeps tails. Give “Person” with it, “Person: none”, “Header: no” or "
+        "“Group size k: 3”, not --x-y."
+    )

@@ -80,7 +80,7 @@ def test_what_goes_together_far_apart_does_so_without_noise():
 def test_long_cases_over_many_activities_are_as_similar_as_their_frequent_variants():
     frame = permits()
     options = {"epsilon": 1, "delta": 1e-6, "activities": frame["activity"].unique()}
-    (ours, similar, _), (simple, baseline, _) = (scored(frame, method=name, **options) for name in (None, "selection"))
+    (ours, similar), (simple, baseline) = (scored(frame, method=name, **options) for name in (None, "selection"))
     assert similar > baseline - 0.005
     assert ours.loss < simple.loss / 3
 

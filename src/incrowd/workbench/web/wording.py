@@ -34,7 +34,7 @@ _LABELS = {
     "table": "Table or view",
     "query": "SQL query",
 }
-_FLAG = re.compile(r"(?<![\w'\"-])(?:--([a-z][a-z-]*[a-z])|-(k)\b)( \"\")?")
+_FLAG = re.compile(r"(?<![\w'\"-])(?:--([a-z][a-z-]*[a-z])|-(k)\b)( \"\"| [a-z]+(?:-[a-z]+)*)?")
 
 
 def label_of(name: str) -> str:
@@ -73,7 +73,11 @@ def _with_keywords(message: str, options: Mapping[str, Option]) -> str:
         name = (flag[1] or flag[2]).replace("-", "_")
         if name.removeprefix("no_") not in options:
             return flag[0]
-        return f"`{name[3:]}=False`" if name.startswith("no_") else f"`{name}=''`" if flag[3] else f"`{name}`"
+        after = flag[3] or ""
+        if name.startswith("no_"):
+            return f"`{name[3:]}=False`{after}"
+        value = after.strip(' "')
+        return f"`{name}={value!r}`" if after == ' ""' or value in options[name].type.choices else f"`{name}`{after}"
 
     return _FLAG.sub(keyword, message)
 
