@@ -32,7 +32,8 @@ _ROWS_TYPE, _TILES_TYPE, _KEYS_TYPE = types.float32[:, ::1], types.float32[:, :,
 def singles(points: Floats, origin: int) -> Singles:
     """The columns that vary, measured from one of the points so that little precision is lost."""
     rows = (points - points[origin]).astype(np.float32)
-    return rows.take(np.flatnonzero(rows.any(axis=0)), axis=1)
+    varying: Singles = rows.take(np.flatnonzero(rows.any(axis=0)), axis=1)
+    return varying
 
 
 def tiled(rows: Singles) -> Singles:
